@@ -1,0 +1,37 @@
+# Names the tasks. CMake does the building: see CMakePresets.json.
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+BIN := .env/bin
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BUILD := $(BIN)/cmake --build --preset default --parallel $(JOBS)
+
+.PHONY: all demo test lint format clean
+
+all: build/build.ninja
+	$(BUILD) --target reverie_cli
+
+demo: all
+	demo/run
+
+test: build/build.ninja
+	$(BUILD)
+	$(BIN)/ctest --preset default
+
+lint: build/build.ninja
+	.ci/lint
+
+format: .env/.created
+	git ls-files -z '*.cpp' '*.hpp' | xargs -0 $(BIN)/clang-format -i
+
+clean:
+	rm -rf build demo-output
+
+build/build.ninja: .env/.created CMakePresets.json
+	$(BIN)/cmake --preset default
+	@touch $@
+
+.env/.created: environment.yml
+	@test -n "$(CONDA)" || { echo "Reverie's set-up needs micromamba, mamba or conda on PATH:" \
+	  "see https://mamba.readthedocs.io" >&2; exit 1; }
+	rm -rf .env
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.env" --file environment.yml
+	@touch $@

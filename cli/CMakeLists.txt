@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(reverie_cli ${sources})
+set_target_properties(reverie_cli PROPERTIES OUTPUT_NAME reverie)
+target_compile_definitions(reverie_cli PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(reverie_cli PRIVATE reverie reverie_settings)

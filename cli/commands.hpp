@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "console.hpp"
+#include "reverie/learner.hpp"
+#include "table.hpp"
+
+namespace reverie::cli {
+
+/// The command line, parsed.
+struct Arguments {
+  std::string model;
+  std::vector<std::string> data;
+  std::optional<std::string> classes;
+  std::string prefix;
+  LearnerOptions options;
+  Runtime runtime;
+  Format format = Format::table;
+  int top = 1;
+  std::string out;
+  int per_class = 12;
+};
+
+// Each returns the exit status.
+int learn(const Arguments& arguments, Console& console);
+int predict(const Arguments& arguments, Console& console);
+int evaluate(const Arguments& arguments, Console& console);
+int info(const Arguments& arguments, Console& console);
+int dream(const Arguments& arguments, Console& console);
+int list_methods(const Arguments& arguments, Console& console);
+
+}  // namespace reverie::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+namespace reverie::cli {
+
+using Json = nlohmann::ordered_json;
+
+enum class Format : std::uint8_t { table, json, csv };
+
+/// Prints one line of JSON.
+void print_json(const Json& value);
+
+/// Prints a list of objects with the same keys, in any format.
+void print_records(Format format, const Json& records);
+
+/// Prints rows as CSV, or as aligned columns for people. Cells are JSON strings, numbers or null.
+class Table {
+ public:
+  Table(Format format, std::vector<Json> header);
+
+  void add(std::vector<Json> row);
+
+  /// Prints the rows that are waiting for their column widths.
+  void flush();
+
+ private:
+  Format format_;
+  std::vector<std::vector<Json>> rows_;
+  std::vector<std::size_t> widths_;
+};
+
+}  // namespace reverie::cli

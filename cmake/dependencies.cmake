@@ -1,0 +1,40 @@
+# reverie_settings: the flags and header-only libraries of every target.
+add_library(reverie_settings INTERFACE)
+foreach(header fmt/format.h nlohmann/json.hpp xxhash.h CLI/CLI.hpp)
+  string(MAKE_C_IDENTIFIER "REVERIE_${header}" folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(reverie_settings SYSTEM INTERFACE ${${folder}})
+endforeach()
+target_include_directories(reverie_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(reverie_settings INTERFACE FMT_HEADER_ONLY XXH_INLINE_ALL)
+target_compile_options(reverie_settings INTERFACE
+  -Wall -Wextra -fno-math-errno -fno-trapping-math $<$<BOOL:${REVERIE_WERROR}>:-Werror>)
+
+# reverie_torch: LibTorch, found by its files. Its own CMake package would demand a CUDA compiler
+# for a GPU build and protobuf's package for a CPU one, and we use neither.
+find_path(REVERIE_TORCH_INCLUDE ATen/ATen.h REQUIRED)
+find_library(REVERIE_TORCH_CPU torch_cpu REQUIRED)
+cmake_path(GET REVERIE_TORCH_CPU PARENT_PATH torch_libraries)
+find_library(REVERIE_C10 c10 PATHS ${torch_libraries} NO_DEFAULT_PATH REQUIRED)
+find_library(REVERIE_TORCH_CUDA torch_cuda PATHS ${torch_libraries} NO_DEFAULT_PATH)
+find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is serial without it.
+
+add_library(reverie_torch INTERFACE)
+target_include_directories(reverie_torch SYSTEM INTERFACE ${REVERIE_TORCH_INCLUDE})
+target_link_libraries(reverie_torch INTERFACE
+  reverie_settings ${REVERIE_TORCH_CPU} ${REVERIE_C10} OpenMP::OpenMP_CXX)
+if(REVERIE_TORCH_CUDA)
+  # No symbol of it is named: loading it registers the CUDA operations.
+  target_link_libraries(reverie_torch INTERFACE
+    "-Wl,--push-state,--no-as-needed" ${REVERIE_TORCH_CUDA} "-Wl,--pop-state")
+endif()
+
+if(REVERIE_CODECS)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips-cpp>=8.14)
+  find_package(ZLIB REQUIRED)
+endif()
+if(REVERIE_DOWNLOADS)
+  find_package(CURL 7.85 REQUIRED)
+endif()

@@ -1,0 +1,26 @@
+name: reverie
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - gxx=14
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - ccache
+  # Library and command
+  - libtorch=2.14.*=cpu*
+  - libvips>=8.14
+  - glib
+  - expat
+  - zlib
+  - libcurl
+  - xxhash
+  - cli11
+  - nlohmann_json
+  - tomlplusplus
+  - fmt
+  # Tests and lint
+  - gtest
+  - clang-tools=22

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "reverie/options.hpp"
+
+namespace reverie {
+
+struct ImageShape {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::int64_t channels = 0;  ///< 1 for grey, 3 for RGB.
+
+  std::int64_t values() const { return height * width * channels; }
+  bool operator==(const ImageShape&) const = default;
+};
+
+struct ClassCount {
+  std::string name;
+  std::int64_t images = 0;
+  bool operator==(const ClassCount&) const = default;
+};
+
+/// The first `share` of the images of one class.
+struct ClassShare {
+  std::string name;
+  double share = 1;
+};
+
+struct ImageList;
+
+/// An immutable list of images, most often with a class each. Cheap to copy.
+class Dataset {
+ public:
+  /// Opens a tree of class folders, an image, an IDX images file or a known set ("mnist:train").
+  /// Image files are listed now and decoded when they are needed.
+  static Dataset open(const std::string& source, const Runtime& runtime = {});
+
+  /// Takes images x height x width x channels bytes, and a class name for each image or for none.
+  static Dataset from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,
+                             const std::vector<std::string>& labels = {});
+
+  /// One set after another. Classes of the same name become one.
+  static Dataset join(const std::vector<Dataset>& parts);
+
+  Dataset select(const std::vector<ClassShare>& classes) const;
+
+  /// The same from text, such as "3,4:0.6,9:0.3".
+  Dataset select(const std::string& classes) const;
+
+  /// Puts `prefix` before every class name, to keep two sets' classes apart.
+  Dataset with_prefix(const std::string& prefix) const;
+
+  std::int64_t size() const;
+
+  /// In natural order: 2 comes before 10.
+  std::vector<ClassCount> classes() const;
+
+  explicit Dataset(ImageList images);
+  const ImageList& images() const { return *images_; }
+
+ private:
+  std::shared_ptr<const ImageList> images_;
+};
+
+}  // namespace reverie

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "reverie/dataset.hpp"
+#include "reverie/error.hpp"
+#include "reverie/options.hpp"
+#include "reverie/results.hpp"
+
+namespace reverie {
+
+struct Model;
+
+/// A classifier that learns one task at a time and keeps none of its images.
+/// A call that throws leaves the learner as it was. Copies are cheap and independent.
+/// Const members may run on several threads at once.
+class Learner {
+ public:
+  explicit Learner(const LearnerOptions& options = {}, Runtime runtime = {});
+
+  static Learner load(const std::filesystem::path& path, Runtime runtime = {});
+
+  /// Changes the options for the tasks to come. The method and network sizes cannot change.
+  void configure(const LearnerOptions& options);
+
+  /// Learns new classes, more images of known ones, or both.
+  TaskInfo learn(const Dataset& task);
+
+  /// The `top` most probable classes of each image, in input order.
+  std::vector<Prediction> predict(const Dataset& images, int top = 1) const;
+
+  /// The same, delivered as they come.
+  void predict(const Dataset& images, int top,
+               const std::function<void(Prediction)>& deliver) const;
+
+  /// Scores the model on labelled images. Classes are matched by name.
+  Evaluation evaluate(const Dataset& images) const;
+
+  /// Writes a PNG with a labelled row of generated images for each class.
+  void dream(const std::filesystem::path& png, int per_class = 12, std::uint64_t seed = 0) const;
+
+  ModelInfo info() const;
+
+  /// Replaces the file atomically: it is the old model or the new one, never a part.
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  const Model& trained() const;
+
+  Runtime runtime_;
+  std::shared_ptr<const Model> model_;
+};
+
+/// Holds a model's path for one writer, from before load() until after save(), so that two
+/// processes cannot lose each other's update. Throws if the path is taken or cannot be written.
+class WriteLock {
+ public:
+  explicit WriteLock(const std::filesystem::path& model);
+  WriteLock(const WriteLock&) = delete;
+  WriteLock& operator=(const WriteLock&) = delete;
+  ~WriteLock();
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace reverie

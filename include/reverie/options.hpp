@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace reverie {
+
+/// A method's options by name, with values as text: {{"classifier.steps", "500"}}.
+using Settings = std::map<std::string, std::string>;
+
+/// What to learn with. A field left empty keeps the model's value, or the default for a new model.
+struct LearnerOptions {
+  std::optional<std::string> method = {};  ///< One of methods(), or "auto" (the default).
+  std::optional<std::string> budget = {};  ///< "quick", "standard" (the default) or "paper".
+  std::optional<std::uint64_t> seed = {};  ///< Defaults to 0.
+  Settings settings = {};                  ///< See method_options().
+};
+
+struct Progress {
+  std::string phase;
+  std::int64_t done = 0;
+  std::int64_t total = 0;
+  std::optional<double> loss = {};
+};
+
+/// Where and how to compute. None of it is saved with a model.
+struct Runtime {
+  std::string device = "cpu";      ///< "cpu", "cuda" or "cuda:N".
+  std::string precision = "auto";  ///< "fp32", "bf16", or "auto": bf16 where the hardware has it.
+  int threads = 0;                 ///< Sets LibTorch's thread count. 0 leaves it: all cores.
+  bool fused = true;               ///< False runs the plain twin of every fused operation.
+  bool skip_unreadable = false;    ///< Warn about a damaged image and go on, instead of failing.
+  /// Called on the calling thread. Throw from it to cancel; the learner stays as it was.
+  std::function<void(const Progress&)> on_progress = {};
+  std::function<void(const std::string&)> on_warning = {};
+};
+
+struct MethodInfo {
+  std::string name;
+  std::string summary;
+};
+
+struct OptionInfo {
+  std::string name;
+  std::string value;
+  std::string range;
+  std::string help;
+  bool fixed = false;  ///< Shapes the networks, so it cannot change after the first task.
+};
+
+std::vector<MethodInfo> methods();
+
+/// The options of a method, with their defaults under a budget.
+std::vector<OptionInfo> method_options(const std::string& method,
+                                       const std::string& budget = "standard");
+
+}  // namespace reverie

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "core/tensor.hpp"
+#include "reverie/options.hpp"
+
+namespace reverie {
+
+/// A Runtime, checked and resolved for this machine.
+class Engine {
+ public:
+  explicit Engine(Runtime runtime = {});
+
+  at::Device device() const { return device_; }
+  /// The type of activations. Weights, statistics and losses are always fp32 or wider.
+  at::ScalarType activations() const { return activations_; }
+  bool fused() const { return runtime_.fused; }
+
+  void report(const Progress& progress) const;
+  void warn(const std::string& message) const;
+
+  /// Fails with `message`, or only warns if unreadable images are to be skipped.
+  void unreadable(const std::string& message) const;
+
+ private:
+  Runtime runtime_;
+  at::Device device_;
+  at::ScalarType activations_;
+};
+
+}  // namespace reverie

@@ -1,0 +1,47 @@
+#include "core/tensor.hpp"
+
+#include "core/fail.hpp"
+
+namespace reverie {
+
+NamedTensors tensors_of(const Slots& slots) {
+  NamedTensors tensors;
+  for (const Slot& slot : slots) tensors[slot.name] = slot.tensor->detach();
+  return tensors;
+}
+
+NamedTensors snapshot(const Slots& slots) {
+  NamedTensors tensors = tensors_of(slots);
+  for (auto& [name, tensor] : tensors) tensor = tensor.clone();
+  return tensors;
+}
+
+void restore(const Slots& slots, const NamedTensors& values) {
+  for (const Slot& slot : slots) {
+    const auto found = values.find(slot.name);
+    if (found == values.end()) fail("tensor '{}' is missing", slot.name);
+    const Tensor& value = found->second;
+    if (value.sizes() != slot.tensor->sizes() || value.dtype() != slot.tensor->dtype()) {
+      fail("tensor '{}' is {} {}, expected {} {}", slot.name, c10::toString(value.scalar_type()),
+           value.sizes().vec(), c10::toString(slot.tensor->scalar_type()),
+           slot.tensor->sizes().vec());
+    }
+    slot.tensor->detach().copy_(value);
+  }
+}
+
+void move_to(const Slots& slots, at::Device device) {
+  for (const Slot& slot : slots) *slot.tensor = slot.tensor->to(device);
+}
+
+void append_rows(Tensor& tensor, const Tensor& rows) {
+  tensor = at::cat({tensor, rows.to(tensor.options())});
+}
+
+void pad_rows(Tensor& tensor, int64_t rows) {
+  std::vector<int64_t> shape = tensor.sizes().vec();
+  shape[0] = rows - shape[0];
+  append_rows(tensor, at::zeros(shape, tensor.options()));
+}
+
+}  // namespace reverie

@@ -1,0 +1,100 @@
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+#include "core/fail.hpp"
+
+namespace reverie {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+/// Removes the leading digits of `text` and returns them without leading zeros.
+std::string_view take_number(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+}
+
+}  // namespace
+
+std::string suggest(std::string_view wrong, const std::vector<std::string>& names) {
+  if (names.empty()) return "there are none";
+  const auto distance = [&](const std::string& name) {
+    const bool is_part = wrong.size() > 3 && name.find(wrong) != std::string::npos;
+    return std::min(edit_distance(wrong, name), is_part ? 2 : std::string::npos);
+  };
+  const std::string& nearest = *std::ranges::min_element(names, {}, distance);
+  if (distance(nearest) <= wrong.size() / 2) return fmt::format("did you mean '{}'?", nearest);
+  const std::size_t shown = std::min<std::size_t>(names.size(), 16);
+  return fmt::format("expected one of {}{}", fmt::join(std::span(names).first(shown), ", "),
+                     shown < names.size() ? ", ..." : "");
+}
+
+bool natural_less(std::string_view left, std::string_view right) {
+  std::string_view a = left;
+  std::string_view b = right;
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a[0]) && is_digit(b[0])) {
+      const std::string_view x = take_number(a);
+      const std::string_view y = take_number(b);
+      if (x != y) return std::pair(x.size(), x) < std::pair(y.size(), y);
+    } else if (a[0] != b[0]) {
+      return a < b;
+    } else {
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    }
+  }
+  return a.empty() && b.empty() ? left < right : a.empty();
+}
+
+std::string ascii_lower(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return text;
+}
+
+std::string_view trim(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    if (byte < 0x20 || byte == 0x7f) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else if (byte == 0xc2 && next >= 0x80 && next <= 0x9f) {  // The C1 controls, in UTF-8.
+      shown += fmt::format("\\u{:04x}", next);
+      ++i;
+    } else {
+      shown += text[i];
+    }
+  }
+  return shown;
+}
+
+}  // namespace reverie

@@ -1,0 +1,51 @@
+// Takes the place of this folder when REVERIE_CODECS is off: plain IDX files and ASCII names only.
+
+#include <algorithm>
+#include <memory>
+
+#include "core/fail.hpp"
+#include "data/codecs.hpp"
+
+namespace reverie {
+namespace {
+
+[[noreturn]] void unavailable(const std::string& action) {
+  fail("cannot {}: this build has REVERIE_CODECS off", action);
+}
+
+}  // namespace
+
+ImageShape probe_image(const fs::path& path) {
+  unavailable(fmt::format("read '{}'", path.string()));
+}
+
+Tensor decode_image(const fs::path& path, ImageShape /*wanted*/) {
+  unavailable(fmt::format("read '{}'", path.string()));
+}
+
+std::string encode_sheet(const Tensor& /*images*/, const std::vector<std::string>& /*captions*/) {
+  unavailable("write a PNG");
+}
+
+ByteReader open_maybe_gzipped(const fs::path& path) {
+  const auto bytes = std::make_shared<const std::string>(read_file(path));
+  if (bytes->starts_with("\x1f\x8b")) unavailable(fmt::format("unzip '{}'", path.string()));
+  return [bytes, done = std::size_t{0}](std::size_t count) mutable {
+    std::string part = bytes->substr(done, count);
+    done += part.size();
+    return part;
+  };
+}
+
+std::string composed(const std::string& text) {
+  if (std::ranges::any_of(text, [](unsigned char byte) { return byte > 0x7f; })) {
+    unavailable("take a class name that is not ASCII");
+  }
+  return text;
+}
+
+std::string sha256(std::string_view /*bytes*/) {
+  unavailable("check a download");
+}
+
+}  // namespace reverie

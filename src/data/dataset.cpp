@@ -1,0 +1,151 @@
+#include "reverie/dataset.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "data/codecs.hpp"
+#include "data/readers.hpp"
+
+namespace reverie {
+namespace {
+
+ImageList read_source(const std::string& source, const Runtime& runtime) {
+  std::error_code ignored;
+  if (fs::is_directory(source, ignored)) return read_folder(source, runtime);
+  if (!fs::exists(source, ignored)) {
+    if (const auto known = find_known_set(source, runtime)) return read_idx(*known, source);
+    require_readable(source);
+  }
+  // An image that is empty fails when it is read, so that `predict` can go on to the next.
+  if (!fs::is_empty(source, ignored) && is_idx(source)) return read_idx(source, source);
+  ImageList image = ImageList::of(file_source({source}), {""});
+  image.label_problem = fmt::format(
+      "'{}' has no classes; expected class folders, an IDX images file or a known set", source);
+  return image;
+}
+
+ClassShare parse_share(std::string_view text, const std::vector<std::string>& names) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || std::ranges::find(names, text) != names.end()) {
+    return {std::string(text)};
+  }
+  const auto share = parse_number<double>(trim(text.substr(colon + 1)));
+  if (!share) fail<UsageError>("'{}' is neither a class nor class:share, such as 4:0.6", text);
+  return {std::string(trim(text.substr(0, colon))), *share};
+}
+
+}  // namespace
+
+Dataset::Dataset(ImageList images) : images_(std::make_shared<ImageList>(std::move(images))) {}
+
+Dataset Dataset::open(const std::string& source, const Runtime& runtime) {
+  try {
+    return Dataset(read_source(source, runtime));
+  } catch (const fs::filesystem_error& error) {
+    fail("cannot read '{}': {}", error.path1().string(), error.code().message());
+  }
+}
+
+Dataset Dataset::from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,
+                             const std::vector<std::string>& labels) {
+  if (shape.height < 1 || shape.width < 1 || shape.height > kMaxImagePixels / shape.width ||
+      (shape.channels != 1 && shape.channels != 3)) {
+    fail<UsageError>("images of {} x {} x {}: expected height x width x 1 or 3", shape.height,
+                     shape.width, shape.channels);
+  }
+  const int64_t count = std::ssize(pixels) / shape.values();
+  if (count == 0 || count * shape.values() != std::ssize(pixels)) {
+    fail<UsageError>("{} bytes are not a whole number of images of {} bytes", pixels.size(),
+                     shape.values());
+  }
+  if (!labels.empty() && std::ssize(labels) != count) {
+    fail<UsageError>("{} labels came with {} images", labels.size(), count);
+  }
+  if (std::ranges::any_of(labels, &std::string::empty)) fail<UsageError>("a label is empty");
+  const auto owned = std::make_shared<std::vector<std::uint8_t>>(std::move(pixels));
+  const Tensor array = at::from_blob(
+      owned->data(), {count, shape.height, shape.width, shape.channels}, [owned](void*) {},
+      at::kByte);
+  return Dataset(ImageList::of(array_source(array, "pixels"),
+                               labels.empty() ? std::vector<std::string>(count) : labels));
+}
+
+Dataset Dataset::join(const std::vector<Dataset>& parts) {
+  ImageList all;
+  std::vector<std::string> names;
+  for (const Dataset& part : parts) {
+    const ImageList& list = part.images();
+    for (ImageList::Item item : list.items) {
+      item.source += static_cast<int>(all.sources.size());
+      if (item.label != ImageList::kUnlabelled) item.label += static_cast<int>(names.size());
+      all.items.push_back(item);
+    }
+    all.sources.insert(all.sources.end(), list.sources.begin(), list.sources.end());
+    names.insert(names.end(), list.class_names.begin(), list.class_names.end());
+    if (all.label_problem.empty()) all.label_problem = list.label_problem;
+  }
+  all.rename_classes(std::move(names));
+  return Dataset(std::move(all));
+}
+
+Dataset Dataset::select(const std::vector<ClassShare>& classes) const {
+  ImageList chosen = *images_;
+  const std::vector<ImageList::Item> labelled = chosen.labelled_items();
+  const std::vector<std::string>& names = chosen.class_names;
+  const std::vector<int64_t> sizes = chosen.class_sizes();
+  std::vector<int64_t> wanted(sizes.size());
+  for (const auto& [name, share] : classes) {
+    const auto label = std::ranges::find(names, composed(name)) - names.begin();
+    if (label == std::ssize(names) || sizes[label] == 0) {
+      fail<UsageError>("the data has no class '{}'; {}", name, suggest(name, names));
+    }
+    if (wanted[label] > 0) fail<UsageError>("class '{}' is listed twice", name);
+    if (std::isnan(share) || share <= 0 || share > 1) {
+      fail<UsageError>("the share of class '{}' must be above 0 and at most 1, not {}", name,
+                       share);
+    }
+    wanted[label] = std::max<int64_t>(1, std::llround(share * static_cast<double>(sizes[label])));
+  }
+  chosen.items.clear();
+  for (const ImageList::Item& item : labelled) {
+    if (wanted[item.label]-- > 0) chosen.items.push_back(item);
+  }
+  return Dataset(std::move(chosen));
+}
+
+Dataset Dataset::select(const std::string& classes) const {
+  const std::string text = composed(classes);
+  std::vector<ClassShare> shares;
+  for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
+    end = std::min(text.find(',', begin), text.size());
+    const std::string_view entry = trim(std::string_view(text).substr(begin, end - begin));
+    if (entry.empty()) fail<UsageError>("the class list '{}' has an empty entry", classes);
+    shares.push_back(parse_share(entry, images_->class_names));
+  }
+  return select(shares);
+}
+
+Dataset Dataset::with_prefix(const std::string& prefix) const {
+  ImageList renamed = *images_;
+  std::vector<std::string> names = renamed.class_names;
+  for (std::string& name : names) name.insert(0, prefix);
+  renamed.rename_classes(std::move(names));
+  return Dataset(std::move(renamed));
+}
+
+int64_t Dataset::size() const {
+  return std::ssize(images_->items);
+}
+
+std::vector<ClassCount> Dataset::classes() const {
+  const std::vector<int64_t> sizes = images_->class_sizes();
+  std::vector<ClassCount> counts;
+  for (std::size_t label = 0; label < sizes.size(); ++label) {
+    if (sizes[label] > 0) counts.push_back({images_->class_names[label], sizes[label]});
+  }
+  return counts;
+}
+
+}  // namespace reverie

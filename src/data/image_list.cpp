@@ -1,0 +1,100 @@
+#include "data/image_list.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "data/codecs.hpp"
+
+namespace reverie {
+
+ImageList ImageList::of(std::shared_ptr<const ImageSource> source,
+                        const std::vector<std::string>& labels) {
+  ImageList list;
+  list.sources.push_back(std::move(source));
+  std::vector<std::string> names;
+  std::unordered_map<std::string, int> positions = {{"", kUnlabelled}};
+  for (const std::string& label : labels) {
+    const auto [entry, is_new] = positions.try_emplace(label, static_cast<int>(names.size()));
+    if (is_new) names.push_back(label);
+    list.items.push_back({0, entry->second, std::ssize(list.items)});
+  }
+  list.rename_classes(std::move(names));
+  return list;
+}
+
+void ImageList::rename_classes(std::vector<std::string> names) {
+  for (std::string& name : names) name = composed(name);
+  class_names = names;
+  std::ranges::sort(class_names, natural_less);
+  class_names.erase(std::ranges::unique(class_names).begin(), class_names.end());
+  std::vector<int> positions;
+  positions.reserve(names.size());
+  for (const std::string& name : names) {
+    positions.push_back(static_cast<int>(std::ranges::lower_bound(class_names, name, natural_less) -
+                                         class_names.begin()));
+  }
+  for (Item& item : items) {
+    if (item.label != kUnlabelled) item.label = positions[item.label];
+  }
+}
+
+std::vector<int64_t> ImageList::class_sizes() const {
+  std::vector<int64_t> sizes(class_names.size());
+  for (const Item& item : items) {
+    if (item.label != kUnlabelled) ++sizes[item.label];
+  }
+  return sizes;
+}
+
+std::vector<ImageList::Item> ImageList::labelled_items() const {
+  if (!label_problem.empty()) throw Error(label_problem);
+  std::vector<Item> labelled = items;
+  std::erase_if(labelled, [](const Item& item) { return item.label == kUnlabelled; });
+  if (labelled.empty()) fail("the data has no image with a class");
+  return labelled;
+}
+
+ImageBatch ImageList::read(std::span<const Item> wanted, ImageShape shape) const {
+  std::map<int, std::pair<std::vector<int64_t>, std::vector<int64_t>>> by_source;
+  for (int64_t position = 0; const Item& item : wanted) {
+    auto& [positions, indices] = by_source[item.source];
+    positions.push_back(position++);
+    indices.push_back(item.index);
+  }
+  ImageBatch batch{
+      at::empty({std::ssize(wanted), shape.height, shape.width, shape.channels}, at::kByte),
+      std::vector<std::string>(wanted.size())};
+  for (const auto& [source, request] : by_source) {
+    const auto& [positions, indices] = request;
+    ImageBatch part = sources[source]->read(indices, shape);
+    if (by_source.size() == 1) return part;
+    batch.pixels.index_copy_(0, index_tensor(positions), part.pixels);
+    for (std::size_t i = 0; i < positions.size(); ++i) batch.errors[positions[i]] = part.errors[i];
+  }
+  return batch;
+}
+
+ImageShape ImageList::native_shape() const {
+  constexpr int64_t kSamplesPerClass = 16;
+  const std::vector<int64_t> sizes = class_sizes();
+  std::vector<int64_t> seen(sizes.size());
+  std::optional<ImageShape> common;
+  for (const Item& item : labelled_items()) {
+    if (seen[item.label]++ % (1 + (sizes[item.label] / kSamplesPerClass)) != 0) continue;
+    try {
+      const ImageShape shape = sources[item.source]->shape(item.index);
+      if (!common) common = shape;
+      if (shape.height != common->height || shape.width != common->width) {
+        common->height = common->width = 0;
+      }
+      common->channels = std::max(common->channels, shape.channels);
+    } catch (const Error&) {
+      continue;  // Reported when its pixels are read.
+    }
+  }
+  return common.value_or(ImageShape{0, 0, 3});
+}
+
+}  // namespace reverie

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+
+#include "data/image_source.hpp"
+
+namespace reverie {
+
+/// What a Dataset holds: references to images, with their classes.
+struct ImageList {
+  static constexpr int kUnlabelled = -1;
+
+  struct Item {
+    int source = 0;
+    int label = kUnlabelled;  ///< A position in `class_names`.
+    int64_t index = 0;
+  };
+
+  std::vector<std::shared_ptr<const ImageSource>> sources;
+  std::vector<std::string> class_names;  ///< In natural order. Some may have no items.
+  std::vector<Item> items;
+  /// Why the list, though it can be predicted on, cannot be learned or scored; or "".
+  std::string label_problem;
+
+  /// All of `source`, with one label per image; "" for an image without a class.
+  static ImageList of(std::shared_ptr<const ImageSource> source,
+                      const std::vector<std::string>& labels);
+
+  /// Replaces `class_names` by `names` (one for each, not always distinct) and keeps it ordered.
+  void rename_classes(std::vector<std::string> names);
+
+  std::vector<int64_t> class_sizes() const;
+
+  /// The items that have a class. Throws if there is none.
+  std::vector<Item> labelled_items() const;
+
+  std::string name(const Item& item) const { return sources[item.source]->name(item.index); }
+
+  ImageBatch read(std::span<const Item> wanted, ImageShape shape) const;
+
+  /// Judged from a sample of each class: colour if any image is, and 0 x 0 if sizes differ.
+  ImageShape native_shape() const;
+};
+
+}  // namespace reverie

@@ -1,0 +1,84 @@
+#include "data/image_source.hpp"
+
+#include <ATen/Parallel.h>
+
+#include "core/fail.hpp"
+#include "data/codecs.hpp"
+
+namespace reverie {
+namespace {
+
+class ArraySource final : public ImageSource {
+ public:
+  ArraySource(Tensor pixels, std::string name)
+      : pixels_(std::move(pixels)), name_(std::move(name)) {}
+
+  std::string name(int64_t index) const override { return fmt::format("{}#{}", name_, index); }
+
+  ImageShape shape(int64_t /*index*/) const override {
+    return {pixels_.size(1), pixels_.size(2), pixels_.size(3)};
+  }
+
+  ImageBatch read(const std::vector<int64_t>& indices, ImageShape shape) const override {
+    return {conform(pixels_.index_select(0, index_tensor(indices)), shape),
+            std::vector<std::string>(indices.size())};
+  }
+
+ private:
+  Tensor pixels_;
+  std::string name_;
+};
+
+class FileSource final : public ImageSource {
+ public:
+  explicit FileSource(std::vector<fs::path> paths) : paths_(std::move(paths)) {}
+
+  std::string name(int64_t index) const override { return paths_[index].string(); }
+
+  ImageShape shape(int64_t index) const override { return probe_image(paths_[index]); }
+
+  ImageBatch read(const std::vector<int64_t>& indices, ImageShape shape) const override {
+    ImageBatch batch{
+        at::zeros({std::ssize(indices), shape.height, shape.width, shape.channels}, at::kByte),
+        std::vector<std::string>(indices.size())};
+    at::parallel_for(0, std::ssize(indices), 1, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        try {
+          const Tensor image = decode_image(paths_[indices[i]], shape);
+          batch.pixels[i].copy_(conform(image.unsqueeze(0), shape)[0]);
+        } catch (const Error& error) {
+          batch.errors[i] = error.what();
+        }
+      }
+    });
+    return batch;
+  }
+
+ private:
+  std::vector<fs::path> paths_;
+};
+
+}  // namespace
+
+std::shared_ptr<const ImageSource> array_source(Tensor pixels, std::string name) {
+  return std::make_shared<ArraySource>(std::move(pixels), std::move(name));
+}
+
+std::shared_ptr<const ImageSource> file_source(std::vector<fs::path> paths) {
+  return std::make_shared<FileSource>(std::move(paths));
+}
+
+Tensor conform(Tensor pixels, ImageShape shape) {
+  if (pixels.size(1) != shape.height || pixels.size(2) != shape.width) {
+    pixels = at::_upsample_bilinear2d_aa(pixels.contiguous().permute({0, 3, 1, 2}),
+                                         {shape.height, shape.width}, /*align_corners=*/false)
+                 .permute({0, 2, 3, 1});
+  }
+  if (pixels.size(3) > shape.channels) {
+    const Tensor luma = at::tensor({0.299F, 0.587F, 0.114F}).unsqueeze(1);  // ITU-R BT.601
+    pixels = pixels.to(at::kFloat).matmul(luma).round_().to(at::kByte);
+  }
+  return pixels.expand({-1, -1, -1, shape.channels}).contiguous();
+}
+
+}  // namespace reverie

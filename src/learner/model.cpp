@@ -1,0 +1,76 @@
+#include "learner/model.hpp"
+
+#include "core/fail.hpp"
+#include "methods/registry.hpp"
+
+namespace reverie {
+namespace {
+
+/// The settings under another budget. Those that the two budgets agree on keep the model's value,
+/// as do those that shape the networks.
+Settings with_budget(const ModelRecord& record, const std::string& budget) {
+  Settings settings = record.settings;
+  const std::vector<OptionInfo> before = method_options(record.method, record.budget);
+  const std::vector<OptionInfo> after = method_options(record.method, budget);
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    if (after[i].value != before[i].value && (record.tasks.empty() || !after[i].fixed)) {
+      settings[after[i].name] = after[i].value;
+    }
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& tensors,
+                                at::Device device) {
+  std::unique_ptr<Method> method = make_method(record.method, record.budget, record.settings);
+  if (record.input.values() <= 0 || method->input_shape(record.input) != record.input) {
+    fail("its input shape does not suit its settings");
+  }
+  Initializer blank = Initializer::blank();
+  method->build(record.input, blank);
+
+  std::map<std::string, int64_t> positions;
+  for (const std::string& name : record.classes) positions.emplace(name, positions.size());
+  TaskClasses classes;
+  for (const TaskInfo& task : record.tasks) {
+    classes = {classes.total, classes.total, {}};
+    for (const ClassCount& each : task.classes) classes.present.push_back(positions.at(each.name));
+    classes.total = std::max(classes.total, classes.present.at(task.classes.size() - 1) + 1);
+    method->grow(classes, blank);
+  }
+  if (classes.total != std::ssize(record.classes)) fail("its classes do not match its tasks");
+  restore(method->slots(), tensors);
+  move_to(method->slots(), device);
+  return method;
+}
+
+ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
+  const bool trained = !record.tasks.empty();
+  if (options.method && !(trained && *options.method == "auto")) {
+    const std::string method = resolve_method(*options.method);
+    if (trained && method != record.method) {
+      fail<UsageError>("the model learns with {}, and cannot change to {}", record.method, method);
+    }
+    if (method != record.method) record.settings.clear();
+    record.method = method;
+  }
+  Settings settings = options.budget ? with_budget(record, *options.budget) : record.settings;
+  for (const auto& [name, value] : options.settings) settings[name] = value;
+  record.budget = options.budget.value_or(record.budget);
+  record.seed = options.seed.value_or(record.seed);
+
+  const std::unique_ptr<Method> method = make_method(record.method, record.budget, settings);
+  for (const OptionInfo& option : options_of(*method).describe()) {
+    std::string& value = record.settings[option.name];
+    if (trained && option.fixed && option.value != value) {
+      fail<UsageError>("option '{}' is {} in the model, and cannot change after the first task",
+                       option.name, value);
+    }
+    value = option.value;
+  }
+  return record;
+}
+
+}  // namespace reverie

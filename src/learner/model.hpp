@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "methods/method.hpp"
+#include "reverie/results.hpp"
+
+namespace reverie {
+
+/// All of a model but its tensors.
+struct ModelRecord {
+  std::string method;
+  std::string budget;
+  std::uint64_t seed = 0;
+  Settings settings;
+  ImageShape input;
+  std::vector<std::string> classes;
+  std::vector<TaskInfo> tasks;
+};
+
+/// A learner never changes its model: it makes the next one, and swaps them when that is whole.
+struct Model {
+  ModelRecord record;
+  std::unique_ptr<Method> method;  ///< Null before the first task.
+};
+
+/// The method that `record` describes, holding copies of `tensors` on `device`. Loading a file and
+/// starting a task both come through here, so saving between tasks cannot change a result.
+std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& tensors,
+                                at::Device device);
+
+/// `record` with the options applied. Throws if they do not suit what it has learned.
+ModelRecord configured(ModelRecord record, const LearnerOptions& options);
+
+void save_model(const Model& model, const fs::path& path);
+Model load_model(const fs::path& path, at::Device device);
+
+/// Calls `visit` with each part of `items`, its images, and their class probabilities on the CPU.
+void for_each_prediction(const Model& model, const ImageList& list,
+                         std::span<const ImageList::Item> items, const Engine& engine,
+                         const std::function<void(std::span<const ImageList::Item>,
+                                                  const ImageBatch&, const Tensor&)>& visit);
+
+}  // namespace reverie

@@ -1,0 +1,194 @@
+// Data-Free Generative Replay for Class-Incremental Learning on Imbalanced Data, with its equation
+// numbers. docs/methods.md lists what the paper leaves open, and our choices.
+
+#include "data/sampler.hpp"
+#include "methods/registry.hpp"
+#include "methods/replay_method.hpp"
+#include "train/inversion.hpp"
+#include "train/losses.hpp"
+#include "train/replay.hpp"
+
+namespace reverie {
+namespace {
+
+constexpr int64_t kGeneratorEpochImagesPerClass = 6000;
+
+ReplayOptions defaults(Budget budget) {
+  // Section V.
+  const Schedule classifier{
+      .epochs = 1000, .patience = 50, .batch = 128, .rate = 1e-4, .decay = false, .beta1 = 0.5};
+  const Schedule generator{
+      .epochs = 1000, .patience = 75, .batch = 32, .rate = 1e-4, .decay = false, .beta1 = 0.5};
+  return by_budget<ReplayOptions>(
+      budget,
+      {.classifier_width = 8,
+       .generator_width = 8,
+       .first = {.steps = 200},
+       .later = {.steps = 200, .batch = 32, .rate = 1e-4},
+       .generator = {.steps = 400, .rate = 4e-3, .beta1 = 0.5}},
+      {.classifier_width = 16,
+       .generator_width = 8,
+       .first = {.steps = 1000},
+       .later = {.steps = 400, .batch = 32, .rate = 1e-4},
+       .generator = {.steps = 2000, .rate = 4e-3, .beta1 = 0.5}},
+      {.first = classifier, .later = classifier, .generator = generator, .pool = 60000});
+}
+
+struct DfgrOptions {
+  std::string loss = "focal";
+  double head_rate = 1;
+  bool adjust_replay = true;
+  int64_t adjust_every = 0;
+  GeneratorLosses<double> weights{1, 1, 1, 1, 1};
+
+  void declare(OptionTable& table) {
+    table.add("classifier.loss", loss, {"focal", "balanced-softmax", "cross-entropy"},
+              "Loss on real images (section IV-B).");
+    table.add("retrain.head_rate", head_rate, {0, 1e6},
+              "The head's rate, as a multiple of retrain.rate.");
+    table.add("replay.adjust", adjust_replay, "Replay classes with a higher loss more (IV-B2).");
+    table.add("replay.adjust_every", adjust_every, {0, 1e9},
+              "Steps between adjustments. 0 is an epoch.");
+    const Range weight{0, 1e6};
+    table.add("loss.cross_entropy", weights.cross_entropy, weight,
+              "Generator: delta, for equation 1. 0 is off.");
+    table.add("loss.features", weights.features, weight,
+              "Generator: alpha, for equation 3. 0 is off.");
+    table.add("loss.batch_norm", weights.batch_norm, weight,
+              "Generator: beta, for equation 2. 0 is off.");
+    table.add("loss.diversity", weights.diversity, weight,
+              "Generator: gamma, for equation 6. 0 is off.");
+    table.add("loss.smoothing", weights.smoothing, weight,
+              "Generator: epsilon, for equation 7. 0 is off.");
+  }
+};
+
+class Dfgr final : public ReplayMethod {
+ public:
+  explicit Dfgr(Budget budget) : ReplayMethod(defaults(budget)) {
+    options_.adjust_every = by_budget(budget, 25, 50, 0);
+  }
+
+  void declare(OptionTable& table) override {
+    common_.declare(table);
+    options_.declare(table);
+  }
+
+  void build(ImageShape input, Initializer& initializer) override {
+    classifier_ = resnet(input, common_.classifier_width, initializer);
+    generator_ = Generator::biggan(input, common_.generator_width, initializer);
+    statistics_ =
+        ClassStatistics::empty(classifier_.features(), ClassStatistics::Spread::variance_per_class);
+  }
+
+  void learn(const Task& task) override {
+    if (task.is_first()) {
+      train_classifier(task);
+    } else {
+      const ReplayPool pool(generator_, task.classes.old, common_.pool, common_.truncation,
+                            task.random.fork("pool"), task.engine);
+      retrain_classifier(task, pool);
+      measure_replay(task, pool.all());
+    }
+    measure_task(task);
+    train_generator(task);
+  }
+
+ private:
+  Tensor real_loss(const Tensor& logits, const Tensor& labels, const Task& task) const {
+    if (options_.loss == "focal") return focal_loss(logits, labels, common_.focal_gamma);  // (9)
+    if (options_.loss == "cross-entropy") return cross_entropies(logits, labels).mean();
+    return balanced_softmax_loss(logits, labels, task.data.class_counts());
+  }
+
+  /// Figure 2a.
+  void train_classifier(const Task& task) {
+    Sampler sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"));
+    const auto loss = [&](const Step& step) {
+      const Batch real = task.data.batch(sampler.indices(step.index, common_.first.batch));
+      const Tensor logits =
+          classifier_.logits(to_input(real.images), {task.engine, Mode::training});
+      return real_loss(logits, real.labels, task);
+    };
+    task.train({"classifier", common_.first, task.data.size(), classifier_.slots(), loss});
+  }
+
+  /// Figure 2b.
+  void retrain_classifier(const Task& task, const ReplayPool& pool) {
+    const int64_t batch = common_.later.batch;
+    Sampler sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"));
+    ReplayAdjustment adjustment(task.classes.old, task.engine.device());
+    const auto loss = [&](const Step& step) {
+      const Batch real = task.data.batch(sampler.indices(step.index, batch));
+      const Tensor drawn = pool.draw(adjustment.probabilities(), batch, step.random);
+      const Tensor labels = pool.all().labels.index_select(0, drawn);
+      const Tensor images = at::cat({real.images, pool.all().images.index_select(0, drawn)});
+      const auto logits =
+          classifier_.logits(to_input(images), {task.engine, Mode::training}).chunk(2);
+      const Tensor replay_losses = cross_entropies(logits[1], labels);
+      adjustment.observe(replay_losses, labels);
+      return mixed_loss(real_loss(logits[0], real.labels, task), replay_losses.mean(),
+                        task.classes.old, task.classes.total);  // (10)
+    };
+    const int64_t period = options_.adjust_every > 0
+                               ? options_.adjust_every
+                               : common_.later.steps_per_epoch(task.data.size());
+    const auto adjust = [&](const Step& step, double /*rate*/) {
+      if (options_.adjust_replay && (step.index + 1) % period == 0) adjustment.adjust();
+    };
+    Slots state = classifier_.slots() + adjustment.slots();
+    for (Slot& slot : state) {
+      if (slot.name.starts_with("classifier.head")) slot.rate_factor = options_.head_rate;
+    }
+    task.train({"classifier", common_.later, task.data.size(), state, loss, adjust});
+  }
+
+  /// The features have moved, and the old images are gone: replay gives the old classes'
+  /// statistics.
+  void measure_replay(const Task& task, const Batch& replay) {
+    const Tensor counts = statistics_.counts.clone();
+    statistics_.counts.zero_();
+    StatisticsUpdate update(statistics_, replay.labels.bincount({}, task.classes.total));
+    update.add(features_of(classifier_.trunk, replay.images, task.engine), replay.labels);
+    update.finish();
+    statistics_.counts = counts;
+  }
+
+  /// Figure 3.
+  void train_generator(const Task& task) {
+    const int64_t batch = common_.generator.batch;
+    const auto loss = [&](const Step& step) {
+      const Tensor labels =
+          step.random.fork("labels").integers({batch}, task.classes.total).to(task.engine.device());
+      const Tensor noise = step.random.fork("noise").normal({batch, generator_.noise_size()});
+      const Tensor images = generator_.generate(labels, noise, task.engine, Mode::training);
+      std::vector<NormObservation> norms;
+      const Tensor features =
+          forward(classifier_.trunk, images, {.engine = task.engine, .norms = &norms});
+      const auto [variance, mean] = at::var_mean(features, 0, /*unbiased=*/false);
+      const Moments wanted =
+          merge_moments({statistics_.means, statistics_.variances}, labels);  // (4, 5)
+
+      const Tensor logits = forward(classifier_.head, features);
+      const GeneratorLosses<Tensor> terms{
+          .cross_entropy = cross_entropies(logits, labels).mean(),         // (1)
+          .features = moment_distance({mean, variance}, wanted),           // (3)
+          .batch_norm = batch_norm_loss(norms),                            // (2)
+          .diversity = diversity_loss(images, step.random.fork("pairs")),  // (6)
+          .smoothing = smoothing_loss(images)};                            // (7)
+      return total_loss(terms, options_.weights);                          // (8, 11)
+    };
+    task.train({"generator", common_.generator, kGeneratorEpochImagesPerClass * task.classes.total,
+                generator_.slots(), loss});
+  }
+
+  DfgrOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> make_dfgr(Budget budget) {
+  return std::make_unique<Dfgr>(budget);
+}
+
+}  // namespace reverie

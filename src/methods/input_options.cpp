@@ -1,0 +1,39 @@
+#include "methods/input_options.hpp"
+
+#include <bit>
+
+#include "core/fail.hpp"
+
+namespace reverie {
+namespace {
+
+constexpr std::int64_t kSmallSide = 32;
+
+}  // namespace
+
+void InputOptions::declare(OptionTable& table) {
+  table.add("size", size, {0, 128}, "Side that images are scaled to. 0 chooses: 32 at most.")
+      .fixed();
+  table.add("colour", colour, {"auto", "grey", "rgb"}, "auto follows the first task's images.")
+      .fixed();
+}
+
+ImageShape InputOptions::any_shape(ImageShape native) const {
+  ImageShape shape = native;
+  if (colour != "auto") shape.channels = colour == "grey" ? 1 : 3;
+  const std::int64_t pixels = native.height * native.width;
+  if (size > 0 || pixels == 0 || pixels > kSmallSide * kSmallSide) {
+    shape.height = shape.width = size > 0 ? size : kSmallSide;
+  }
+  return shape;
+}
+
+ImageShape InputOptions::square_shape(ImageShape native) const {
+  const std::int64_t side = size > 0 ? size : kSmallSide;
+  if (side < 16 || !std::has_single_bit(static_cast<std::uint64_t>(side))) {
+    fail<UsageError>("option 'size' must be 16, 32, 64 or 128 for this network, not {}", side);
+  }
+  return {side, side, any_shape(native).channels};
+}
+
+}  // namespace reverie

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/option_table.hpp"
+#include "data/task_data.hpp"
+#include "nets/generator.hpp"
+#include "train/loop.hpp"
+
+namespace reverie {
+
+/// Which classes a task holds, as positions among the model's.
+struct TaskClasses {
+  int64_t old = 0;    ///< How many the model knew before. New classes follow them.
+  int64_t total = 0;  ///< How many it knows after.
+  std::vector<int64_t> present;
+};
+
+/// All that a method gets to learn from. Nothing in it leads to an earlier task's images.
+struct Task {
+  const TaskData& data;
+  TaskClasses classes;
+  Random random;
+  const Engine& engine;
+
+  bool is_first() const { return classes.old == 0; }
+  void train(const Phase& phase) const { reverie::train(phase, random, engine); }
+};
+
+/// A way to learn. The learner calls declare(), build(), and then grow() and learn() for each task.
+/// To load a model it makes the same calls but for learn(), and fills slots().
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  virtual void declare(OptionTable& table) = 0;
+
+  /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).
+  virtual ImageShape input_shape(ImageShape native) const = 0;
+
+  /// Makes the networks, with no classes yet.
+  virtual void build(ImageShape input, Initializer& initializer) = 0;
+
+  /// Makes room for a task.
+  virtual void grow(const TaskClasses& classes, Initializer& initializer) = 0;
+
+  virtual void learn(const Task& task) = 0;
+
+  /// [images, classes], from [images, height, width, channels] bytes.
+  virtual Tensor logits(const Tensor& images, const Engine& engine) const = 0;
+
+  /// Everything that the method keeps between tasks.
+  virtual Slots slots() = 0;
+
+  virtual const Generator* generator() const { return nullptr; }
+};
+
+}  // namespace reverie

@@ -1,0 +1,44 @@
+#include "metrics/evaluation.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace reverie {
+
+ConfusionCounter::ConfusionCounter(const std::vector<std::string>& model_classes,
+                                   const std::vector<ClassCount>& data_classes)
+    : known_(model_classes.size()), labels_(model_classes) {
+  for (const std::string& name : model_classes) positions_.emplace(name, positions_.size());
+  for (const ClassCount& each : data_classes) {
+    if (positions_.emplace(each.name, labels_.size()).second) labels_.push_back(each.name);
+  }
+  confusion_.assign(labels_.size(), std::vector<std::int64_t>(labels_.size()));
+}
+
+void ConfusionCounter::add(const std::string& truth, std::int64_t predicted) {
+  ++confusion_[positions_.at(truth)][predicted];
+}
+
+Evaluation ConfusionCounter::result() const {
+  Evaluation result;
+  result.labels = labels_;
+  result.confusion = confusion_;
+  for (std::size_t i = 0; i < labels_.size(); ++i) {
+    const std::int64_t images = std::reduce(confusion_[i].begin(), confusion_[i].end());
+    if (images == 0) continue;
+    result.per_class.push_back({labels_[i], images, confusion_[i][i], i < known_});
+    result.images += images;
+    result.accuracy += static_cast<double>(confusion_[i][i]);
+    result.balanced_accuracy += result.per_class.back().accuracy();
+  }
+  if (result.images == 0) fail("none of the images can be read");
+  result.accuracy /= static_cast<double>(result.images);
+  result.balanced_accuracy /= static_cast<double>(result.per_class.size());
+  std::ranges::sort(result.per_class, natural_less, &ClassScore::name);
+  return result;
+}
+
+}  // namespace reverie

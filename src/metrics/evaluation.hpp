@@ -1,0 +1,25 @@
+#pragma once
+
+#include "reverie/results.hpp"
+
+namespace reverie {
+
+/// Counts predictions against the truth, matching classes by name.
+class ConfusionCounter {
+ public:
+  ConfusionCounter(const std::vector<std::string>& model_classes,
+                   const std::vector<ClassCount>& data_classes);
+
+  /// `predicted` is a position among the model's classes.
+  void add(const std::string& truth, std::int64_t predicted);
+
+  Evaluation result() const;
+
+ private:
+  std::size_t known_;
+  std::vector<std::string> labels_;
+  std::map<std::string, std::size_t> positions_;
+  std::vector<std::vector<std::int64_t>> confusion_;
+};
+
+}  // namespace reverie

@@ -1,0 +1,58 @@
+#include "nets/classifier.hpp"
+
+#include <cmath>
+
+namespace reverie {
+
+Classifier Classifier::over(Network trunk, int64_t features) {
+  return {std::move(trunk), {{at::empty({0, features}), at::empty({0})}}};
+}
+
+void Classifier::grow(int64_t classes, Initializer& initializer) {
+  const double bound = 1 / std::sqrt(static_cast<double>(features()));
+  append_rows(head.weight, initializer.uniform({classes - head.weight.size(0), features()}, bound));
+  pad_rows(head.bias, classes);
+}
+
+Tensor Classifier::logits(const Tensor& input, const Pass& pass) const {
+  return forward(head, forward(trunk, input, pass));
+}
+
+Slots Classifier::slots() {
+  return reverie::slots(trunk, "classifier.trunk") + reverie::slots(head, "classifier.head");
+}
+
+Classifier resnet(ImageShape input, int64_t width, Initializer& initializer) {
+  // A bias before batch norm does nothing, and a 1x1 shortcut is cheaper after its pooling.
+  const auto convolution = [&](int64_t in, int64_t out) {
+    return sequence(initializer.conv(in, out, 3, /*bias=*/false), Initializer::batch_norm(out),
+                    LeakyRelu{});
+  };
+  Network trunk = sequence(Residual{convolution(input.channels, width),
+                                    sequence(initializer.conv(input.channels, width, 1))});
+  for (int64_t in = width; in < 16 * width; in *= 2) {
+    const Network main = sequence(Initializer::batch_norm(in), LeakyRelu{}) +
+                         convolution(in, 2 * in) + sequence(AveragePool{});
+    trunk =
+        trunk + sequence(Residual{main, sequence(AveragePool{}, initializer.conv(in, 2 * in, 1))});
+  }
+  return Classifier::over(trunk + sequence(LeakyRelu{}, GridPool{1}), 16 * width);
+}
+
+Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer) {
+  const auto stage = [&](int64_t in, int64_t out) {
+    return sequence(initializer.conv(in, out, 3, /*bias=*/false), Initializer::batch_norm(out),
+                    LeakyRelu{0}, AveragePool{});
+  };
+  const auto tap = [](int64_t side, const Network& deeper) {
+    return sequence(Concat{{sequence(GridPool{side}), deeper}});
+  };
+  const Network first = stage(input.channels, width);
+  const Network second = stage(width, 2 * width);
+  const Network third = stage(2 * width, 4 * width);
+  const Network fourth = stage(4 * width, 8 * width);
+  const Network trunk = first + second + tap(4, third + tap(2, fourth + sequence(GridPool{1})));
+  return Classifier::over(trunk + sequence(SquareRoot{}), ((2 * 16) + (4 * 4) + 8) * width);
+}
+
+}  // namespace reverie

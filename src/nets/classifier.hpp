@@ -1,0 +1,32 @@
+#pragma once
+
+#include "nets/initializer.hpp"
+#include "reverie/dataset.hpp"
+
+namespace reverie {
+
+/// A trunk from images to features, and a linear head with a row for each class.
+struct Classifier {
+  Network trunk;
+  Linear head;
+
+  static Classifier over(Network trunk, int64_t features);
+
+  int64_t features() const { return head.weight.size(1); }
+
+  /// Adds rows to the head until it has `classes`.
+  void grow(int64_t classes, Initializer& initializer);
+
+  Tensor logits(const Tensor& input, const Pass& pass) const;
+
+  Slots slots();
+};
+
+/// DFGR's five residual blocks, of `width` to 16 x `width` channels.
+Classifier resnet(ImageShape input, int64_t width, Initializer& initializer);
+
+/// Four plain convolutions of `width` to 8 x `width` channels. Its features pool each of the last
+/// three over a grid, since early layers tell apart classes that later ones were not trained on.
+Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer);
+
+}  // namespace reverie

@@ -1,0 +1,85 @@
+#include "nets/network.hpp"
+
+#include "core/fail.hpp"
+
+namespace reverie {
+namespace {
+
+Slots slots_of(Weights& layer, const std::string& name) {
+  return slots(layer, name);
+}
+
+Slots slots_of(BatchNorm& layer, const std::string& name) {
+  return {{name + ".gain", &layer.gain, true},
+          {name + ".shift", &layer.shift, true},
+          {name + ".mean", &layer.running.mean},
+          {name + ".variance", &layer.running.variance}};
+}
+
+Slots slots_of(ConditionalNorm& layer, const std::string& name) {
+  return slots_of(layer.norm, name + ".norm") + slots(layer.gain, name + ".gain") +
+         slots(layer.shift, name + ".shift");
+}
+
+Slots slots_of(Residual& layer, const std::string& name) {
+  return slots(layer.main, name + ".main") + slots(layer.shortcut, name + ".shortcut");
+}
+
+Slots slots_of(Concat& layer, const std::string& name) {
+  Slots all;
+  for (std::size_t i = 0; i < layer.branches.size(); ++i) {
+    all = std::move(all) + slots(layer.branches[i], fmt::format("{}.branch{}", name, i));
+  }
+  return all;
+}
+
+Slots slots_of(SelfAttention& layer, const std::string& name) {
+  return slots(layer.query, name + ".query") + slots(layer.key, name + ".key") +
+         slots(layer.value, name + ".value") + slots(layer.output, name + ".output") +
+         Slots{{name + ".gate", &layer.gate, true}};
+}
+
+}  // namespace
+
+Network operator+(Network first, const Network& second) {
+  first.layers.insert(first.layers.end(), second.layers.begin(), second.layers.end());
+  return first;
+}
+
+Slots slots(Weights& layer, const std::string& name) {
+  Slots all = {{name + ".weight", &layer.weight, true}};
+  if (layer.bias.defined()) all.push_back({name + ".bias", &layer.bias, true});
+  if (layer.singular.defined()) all.push_back({name + ".singular", &layer.singular});
+  return all;
+}
+
+Slots slots(Network& network, const std::string& name) {
+  Slots all;
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    const std::string place = fmt::format("{}.{}", name, i);
+    std::visit(
+        [&](auto& layer) {
+          if constexpr (requires { slots_of(layer, place); }) {
+            all = std::move(all) + slots_of(layer, place);
+          }
+        },
+        network.layers[i].kind);
+  }
+  return all;
+}
+
+Network clone(Network network) {
+  for (const Slot& slot : slots(network, "")) *slot.tensor = slot.tensor->detach().clone();
+  return network;
+}
+
+Tensor to_input(const Tensor& pixels) {
+  return pixels.to(at::kFloat).div_(127.5).sub_(1).permute({0, 3, 1, 2});
+}
+
+Tensor to_pixels(const Tensor& input) {
+  const Tensor levels = (input.permute({0, 2, 3, 1}).to(at::kFloat) + 1) * 127.5;
+  return levels.round().clamp(0, 255).to(at::kByte).contiguous();
+}
+
+}  // namespace reverie

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "core/engine.hpp"
+#include "core/random.hpp"
+#include "ops/normalize.hpp"
+
+namespace reverie {
+
+struct Layer;
+
+/// A network is plain data: typed layers in order. Running, fusing and saving it are walks over
+/// them. Its tensors want no gradient except while the training loop holds them.
+struct Network {
+  std::vector<Layer> layers;
+};
+
+struct Weights {
+  Tensor weight;
+  Tensor bias = {};
+  /// Spectral norm's estimate of the first left singular vector. Undefined for no spectral norm.
+  Tensor singular = {};
+};
+
+/// Stride 1, padded to keep the size.
+struct Conv : Weights {};
+
+/// Computed in fp32: these layers are small, and logits need the precision.
+struct Linear : Weights {};
+
+struct BatchNorm {
+  Tensor gain;
+  Tensor shift;
+  Moments running;
+};
+
+/// Batch norm whose gain and shift are moved, for each image, by one of the pass's conditions.
+struct ConditionalNorm {
+  BatchNorm norm;
+  Linear gain;
+  Linear shift;
+  std::size_t condition = 0;
+};
+
+struct LeakyRelu {
+  double slope = 0.01;
+};
+
+struct Tanh {};
+
+/// Of values that are not negative. It makes pooled activations closer to Gaussian.
+struct SquareRoot {};
+
+/// Halves the size.
+struct AveragePool {};
+struct MaxPool {};
+
+/// Averages over a grid of `side` x `side` cells, to a vector in fp32.
+struct GridPool {
+  int64_t side = 1;
+};
+
+/// Doubles the size, by nearest neighbour.
+struct Upsample {};
+
+struct Flatten {};
+
+/// From a vector to a map of `side` x `side`.
+struct Unflatten {
+  int64_t side = 4;
+};
+
+struct Dropout {
+  double share = 0.5;
+};
+
+/// main(x) + shortcut(x)
+struct Residual {
+  Network main;
+  Network shortcut;
+};
+
+/// Each branch's vector for the same input, end to end.
+struct Concat {
+  std::vector<Network> branches;
+};
+
+/// SAGAN's self-attention, with keys and values max-pooled.
+struct SelfAttention {
+  Conv query;
+  Conv key;
+  Conv value;
+  Conv output;
+  Tensor gate;
+};
+
+struct Layer {
+  std::variant<Conv, Linear, BatchNorm, ConditionalNorm, LeakyRelu, Tanh, SquareRoot, AveragePool,
+               MaxPool, GridPool, Upsample, Flatten, Unflatten, Dropout, Residual, Concat,
+               SelfAttention>
+      kind;
+};
+
+template <class... Kinds>
+Network sequence(Kinds... kinds) {
+  return {{Layer{std::move(kinds)}...}};
+}
+
+Network operator+(Network first, const Network& second);
+
+/// The batch's moments at one batch-norm layer, beside the layer's running ones.
+struct NormObservation {
+  Moments batch;
+  Moments running;
+};
+
+enum class Mode : std::uint8_t {
+  inference,
+  training,      ///< Updates spectral norms, applies dropout, and normalises by the batch.
+  frozen_norms,  ///< As training, but batch norm keeps and uses its running moments.
+};
+
+/// How to run a network once.
+struct Pass {
+  const Engine& engine;
+  Mode mode = Mode::inference;
+  std::optional<Random> random = {};  ///< For dropout.
+  std::vector<Tensor> conditions = {};
+  std::vector<NormObservation>* norms = nullptr;  ///< Collects one for each batch-norm layer.
+};
+
+Tensor forward(const Network& network, Tensor input, const Pass& pass);
+Tensor forward(const Linear& layer, const Tensor& input, Mode mode = Mode::inference);
+
+Slots slots(Network& network, const std::string& name);
+Slots slots(Weights& layer, const std::string& name);
+
+/// A copy that shares no tensor with the original.
+Network clone(Network network);
+
+/// From [images, height, width, channels] bytes to the networks' input: a channels-last
+/// [images, channels, height, width] in [-1, 1].
+Tensor to_input(const Tensor& pixels);
+
+/// The reverse.
+Tensor to_pixels(const Tensor& input);
+
+}  // namespace reverie

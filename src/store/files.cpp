@@ -1,0 +1,137 @@
+#include "store/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+
+#include "core/fail.hpp"
+#include "reverie/learner.hpp"
+
+namespace reverie {
+namespace {
+
+std::string errno_text() {
+  return std::generic_category().message(errno);
+}
+
+/// The file that a write to `path` should replace.
+fs::path write_target(const fs::path& path) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) fail("cannot write '{}': {}", path.string(), error.message());
+  if (fs::is_directory(target, error) || !target.has_filename()) {
+    fail("cannot write '{}': it is a folder", path.string());
+  }
+  if (fs::exists(target, error)) {
+    if (!fs::is_regular_file(target, error)) {
+      fail("cannot write '{}': it is not a regular file", path.string());
+    }
+    if (::access(target.c_str(), W_OK) != 0) {
+      fail("cannot write '{}': {}", path.string(), errno_text());
+    }
+  }
+  return target;
+}
+
+fs::path hidden_beside(const fs::path& path, const std::string& suffix) {
+  return path.parent_path() / fmt::format(".{}.{}", path.filename().string(), suffix);
+}
+
+}  // namespace
+
+void require_readable(const fs::path& path) {
+  if (::access(path.c_str(), R_OK) != 0) fail("cannot read '{}': {}", path.string(), errno_text());
+  if (fs::is_directory(path)) fail("cannot read '{}': it is a folder", path.string());
+  if (!fs::is_regular_file(path)) fail("cannot read '{}': it is not a regular file", path.string());
+  if (fs::is_empty(path)) fail("cannot read '{}': the file is empty", path.string());
+}
+
+std::string read_file(const fs::path& path) {
+  require_readable(path);
+  std::string bytes(fs::file_size(path), '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(bytes.data(), std::ssize(bytes))) {
+    fail("cannot read '{}': {}", path.string(), errno_text());
+  }
+  return bytes;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : given_(path),
+      path_(write_target(path)),
+      draft_(hidden_beside(path_, fmt::format("{:08x}.tmp", std::random_device()()))) {
+  struct stat old{};
+  const bool replaces = ::stat(path_.c_str(), &old) == 0;
+  const mode_t mode = replaces ? old.st_mode & 0777U : 0666U;
+  descriptor_ = ::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (descriptor_ < 0) fail_with_errno();
+  if (replaces) ::fchmod(descriptor_, mode);  // Undoes the umask; some file systems have no modes.
+}
+
+AtomicFile::~AtomicFile() {
+  ::close(descriptor_);
+  ::unlink(draft_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_with_errno();
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void AtomicFile::commit() {
+  if (::fsync(descriptor_) != 0 || ::rename(draft_.c_str(), path_.c_str()) != 0) fail_with_errno();
+  // Makes the rename survive a power cut, where the file system can.
+  const int folder = ::open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
+}
+
+void AtomicFile::fail_with_errno() const {
+  fail("cannot write '{}': {}", given_.string(), errno_text());
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+WriteLock::WriteLock(const fs::path& model) : path_(hidden_beside(write_target(model), "lock")) {
+  for (;;) {
+    descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor_ < 0) fail("cannot write '{}': {}", model.string(), errno_text());
+    if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
+      const std::string cause =
+          errno == EWOULDBLOCK ? "another process is changing it" : errno_text();
+      ::close(descriptor_);
+      fail("cannot write '{}': {}", model.string(), cause);
+    }
+    // The last holder may have removed the file between our open and our lock.
+    struct stat held{};
+    if (::fstat(descriptor_, &held) == 0 && held.st_nlink > 0) return;
+    ::close(descriptor_);
+  }
+}
+
+WriteLock::~WriteLock() {
+  ::unlink(path_.c_str());
+  ::close(descriptor_);
+}
+
+}  // namespace reverie

@@ -1,0 +1,145 @@
+#include "store/safetensors.hpp"
+
+#include <xxhash.h>
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+
+namespace reverie {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
+
+using Json = nlohmann::ordered_json;
+
+// The checksum is the header's first value, so that it can be found and verified before any of
+// the file is parsed.
+constexpr std::string_view kHeaderStart = R"({"__metadata__":{"checksum":")";
+constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
+constexpr std::size_t kChecksumAt = kLengthBytes + kHeaderStart.size();
+constexpr std::size_t kChecksumDigits = 32;
+
+constexpr std::array<std::pair<std::string_view, at::ScalarType>, 4> kTypes = {
+    {{"F32", at::kFloat}, {"F64", at::kDouble}, {"I64", at::kLong}, {"BF16", at::kBFloat16}}};
+
+std::string_view bytes_of(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
+}
+
+/// XXH3-128 of `head`, less the checksum's own digits, and then of the tensors.
+std::string checksum(std::string_view head, const std::vector<Tensor>& tensors = {}) {
+  XXH3_state_t state{};
+  XXH3_128bits_reset(&state);
+  const auto add = [&](std::string_view bytes) {
+    XXH3_128bits_update(&state, bytes.data(), bytes.size());
+  };
+  add(head.substr(0, kChecksumAt));
+  add(head.substr(kChecksumAt + kChecksumDigits));
+  for (const Tensor& tensor : tensors) add(bytes_of(tensor));
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& data) {
+  const auto type_name = entry.at("dtype").get<std::string>();
+  const auto* type = std::ranges::find(kTypes, type_name, &decltype(kTypes)::value_type::first);
+  if (type == kTypes.end()) fail("tensor '{}' has the unknown type {}", name, type_name);
+  const auto shape = entry.at("shape").get<std::vector<int64_t>>();
+  const auto [begin, end] = entry.at("data_offsets").get<std::pair<int64_t, int64_t>>();
+
+  auto bytes = static_cast<int64_t>(at::elementSize(type->second));
+  bool valid = begin >= 0 && begin <= end && end <= data.numel() && begin % bytes == 0;
+  for (const int64_t size : shape) {
+    valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, size, &bytes);
+  }
+  if (!valid || bytes != end - begin) fail("tensor '{}' does not fit its place in the file", name);
+  if (bytes == 0) return at::empty(shape, type->second);
+  return data.slice(0, begin, end).view(type->second).view(shape);
+}
+
+TensorFile parse(const Tensor& file) {
+  const std::string_view bytes = bytes_of(file);
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  if (length > bytes.size() - kLengthBytes || length % kLengthBytes != 0) {
+    fail("its header has a wrong length");
+  }
+  const Json header = Json::parse(bytes.substr(kLengthBytes, length));
+  const Tensor data = file.slice(0, static_cast<int64_t>(kLengthBytes + length));
+  TensorFile contents;
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") {
+      entry.get_to(contents.metadata);
+    } else {
+      contents.tensors[name] = parse_tensor(name, entry, data);
+    }
+  }
+  contents.metadata.erase("checksum");
+  return contents;
+}
+
+}  // namespace
+
+void write_tensor_file(const fs::path& path, const TensorFile& contents) {
+  Json header;
+  header["__metadata__"]["checksum"] = std::string(kChecksumDigits, '0');
+  for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
+
+  // The format allows no gaps, so wide types go first to keep every tensor aligned.
+  std::vector<std::pair<std::string, Tensor>> ordered(contents.tensors.begin(),
+                                                      contents.tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& entry) { return entry.second.element_size(); });
+  std::vector<Tensor> tensors;
+  std::size_t offset = 0;
+  for (const auto& [name, tensor] : ordered) {
+    const auto* type =
+        std::ranges::find(kTypes, tensor.scalar_type(), &decltype(kTypes)::value_type::second);
+    if (type == kTypes.end()) fail("tensor '{}' has a type that cannot be saved", name);
+    header[name] = {{"dtype", type->first},
+                    {"shape", tensor.sizes().vec()},
+                    {"data_offsets", {offset, offset + tensor.nbytes()}}};
+    offset += tensor.nbytes();
+    tensors.push_back(tensor.cpu().contiguous());
+  }
+
+  std::string head = std::string(kLengthBytes, '\0') + header.dump();
+  head.resize((head.size() + 63) / 64 * 64, ' ');
+  const std::uint64_t length = head.size() - kLengthBytes;
+  std::memcpy(head.data(), &length, kLengthBytes);
+  head.replace(kChecksumAt, kChecksumDigits, checksum(head, tensors));
+
+  AtomicFile file(path);
+  file.write(head);
+  for (const Tensor& tensor : tensors) file.write(bytes_of(tensor));
+  file.commit();
+}
+
+TensorFile read_tensor_file(const fs::path& path) {
+  require_readable(path);
+  std::ifstream stream(path, std::ios::binary);
+  std::string start(kChecksumAt + kChecksumDigits, '\0');
+  stream.read(start.data(), std::ssize(start));
+  if (!stream || start.compare(kLengthBytes, kHeaderStart.size(), kHeaderStart) != 0) {
+    fail("'{}' is not a Reverie model, or its start is damaged", path.string());
+  }
+
+  // The open file's size, not the path's: a writer may have replaced it since.
+  const Tensor file = at::empty({stream.seekg(0, std::ios::end).tellg()}, at::kByte);
+  stream.seekg(0).read(static_cast<char*>(file.mutable_data_ptr()), file.numel());
+  if (!stream || checksum(bytes_of(file)) != start.substr(kChecksumAt)) {
+    fail("'{}' is damaged or cut short: its checksum does not match", path.string());
+  }
+  try {
+    return parse(file);
+  } catch (const std::exception& error) {
+    fail("'{}' is not a valid model: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace reverie

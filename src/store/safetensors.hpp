@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/tensor.hpp"
+#include "store/files.hpp"
+
+namespace reverie {
+
+struct TensorFile {
+  std::map<std::string, std::string> metadata;
+  NamedTensors tensors;
+};
+
+/// Writes a safetensors file atomically, with a checksum of all of it in the metadata.
+void write_tensor_file(const fs::path& path, const TensorFile& contents);
+
+/// Reads what write_tensor_file() wrote. Throws if any bit has changed.
+TensorFile read_tensor_file(const fs::path& path);
+
+}  // namespace reverie

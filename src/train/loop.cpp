@@ -1,0 +1,108 @@
+#include "train/loop.hpp"
+
+#include <ATen/core/grad_mode.h>
+
+#include <cmath>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "train/adam.hpp"
+
+namespace reverie {
+namespace {
+
+// Reading a loss makes the host wait for a GPU, so it is done only this often.
+constexpr int64_t kStepsPerReport = 10;
+
+/// Watches each epoch's training loss, and keeps the state of the best.
+class EarlyStopping {
+ public:
+  EarlyStopping(const Phase& phase, at::Device device)
+      : phase_(phase), epoch_loss_(at::zeros({}, at::device(device).dtype(at::kDouble))) {
+    if (active()) best_state_ = snapshot(phase.state);
+  }
+
+  void observe(const Tensor& loss, int64_t steps_done) {
+    if (!active()) return;
+    epoch_loss_ += loss;
+    if (steps_done % phase_.schedule.steps_per_epoch(phase_.epoch_images) != 0) return;
+    if (epoch_loss_.item<double>() < best_loss_.item<double>()) {
+      best_loss_.copy_(epoch_loss_);
+      stale_epochs_.zero_();
+      for (const Slot& slot : phase_.state) best_state_[slot.name].copy_(slot.tensor->detach());
+    } else {
+      stale_epochs_ += 1;
+    }
+    epoch_loss_.zero_();
+  }
+
+  bool stopped() const {
+    return active() && stale_epochs_.item<int64_t>() >= phase_.schedule.patience;
+  }
+
+  void keep_best() const {
+    if (active() && std::isfinite(best_loss_.item<double>())) restore(phase_.state, best_state_);
+  }
+
+  Slots slots() {
+    Slots all = {{"stopping.epoch_loss", &epoch_loss_},
+                 {"stopping.best_loss", &best_loss_},
+                 {"stopping.stale_epochs", &stale_epochs_}};
+    for (auto& [name, tensor] : best_state_) all.push_back({"stopping.best." + name, &tensor});
+    return all;
+  }
+
+ private:
+  bool active() const { return phase_.schedule.patience > 0; }
+
+  const Phase& phase_;
+  Tensor epoch_loss_;
+  Tensor best_loss_ = at::full({}, std::numeric_limits<double>::infinity(), at::kDouble);
+  Tensor stale_epochs_ = at::zeros({}, at::kLong);
+  NamedTensors best_state_;
+};
+
+}  // namespace
+
+void train(const Phase& phase, Random random, const Engine& engine, const PhaseHooks& hooks) {
+  const Schedule& schedule = phase.schedule;
+  const int64_t total = schedule.total_steps(phase.epoch_images);
+  const at::AutoGradMode gradients(true);  // The host program may have switched them off.
+  Adam adam(phase.state, schedule.beta1);
+  EarlyStopping stopping(phase, engine.device());
+  const Slots everything = phase.state + adam.slots() + stopping.slots();
+
+  int64_t done = 0;
+  if (hooks.resume != nullptr) {
+    restore(everything, hooks.resume->tensors);
+    done = hooks.resume->steps_done;
+  }
+  std::vector<Tensor> recent;
+  while (done < total && !stopping.stopped()) {
+    const Step step{done, total, random.fork(phase.name).fork(done)};
+    const double left = 1 - (static_cast<double>(done) / static_cast<double>(total));
+    const double rate = schedule.rate * (schedule.decay ? left : 1);
+    const Tensor loss = phase.loss(step);
+    if (loss.requires_grad()) {
+      loss.backward();
+      adam.step(rate);
+    }
+
+    const at::NoGradGuard no_gradients;
+    if (phase.after_step) phase.after_step(step, rate);
+    stopping.observe(loss, ++done);
+    recent.push_back(loss.detach());
+    const bool last = done == total || stopping.stopped();
+    if (done % kStepsPerReport != 0 && !last) continue;
+    const auto mean = at::stack(std::exchange(recent, {})).mean().item<double>();
+    if (!std::isfinite(mean)) {
+      fail("the loss in '{}' is not finite by step {}; lower the learning rate", phase.name, done);
+    }
+    if (hooks.offer_state)
+      hooks.offer_state([&] { return PhaseState{done, snapshot(everything)}; });
+    engine.report({phase.name, done, last ? done : total, mean});
+  }
+  stopping.keep_best();
+}
+
+}  // namespace reverie

@@ -1,0 +1,91 @@
+#include "store/safetensors.hpp"
+#include "support/support.hpp"
+
+namespace reverie::test {
+namespace {
+
+/// Accuracy on all classes after two tasks, the second of which sorts before the first.
+double final_accuracy(const LearnerOptions& options) {
+  Learner learner(options);
+  learner.learn(patterns({{"x", 120}, {"y", 60}, {"z", 20}}));
+  learner.learn(patterns({{"a", 120}, {"b", 20}}));
+  return learner.evaluate(patterns({{"x", 20}, {"y", 20}, {"z", 20}, {"a", 20}, {"b", 20}}, 1))
+      .accuracy;
+}
+
+/// The tensors after two short tasks.
+NamedTensors trained(const std::string& method, const Settings& settings) {
+  Learner learner(tiny(method, 6, settings));
+  learner.learn(patterns({{"a", 9}, {"b", 3}}));
+  learner.learn(patterns({{"c", 9}, {"d", 3}}));
+  const Scratch scratch;
+  learner.save(scratch / "model");
+  return read_tensor_file(scratch / "model").tensors;
+}
+
+TEST(Replay, MeetsAFloorThatFineTuningFails) {
+  constexpr double kFloor = 0.85;
+  EXPECT_LT(final_accuracy(tiny("naive", 300)), kFloor - 0.2);
+  EXPECT_GE(final_accuracy(tiny("dfgr", 300, {{"classifier.width", "8"}})), kFloor);
+  EXPECT_GE(final_accuracy(tiny("dfgr-plus", 100)), 0.98);
+}
+
+TEST(Replay, EachGeneratorLossAloneMovesTheGenerator) {
+  Settings off;
+  for (const OptionInfo& option : method_options("dfgr")) {
+    if (option.name.starts_with("loss.")) off[option.name] = "0";
+  }
+  ASSERT_EQ(off.size(), 5);
+  const Tensor unmoved = trained("dfgr", off).at("generator.embeddings");
+  for (const auto& [name, zero] : off) {
+    Settings one = off;
+    one[name] = "1";
+    EXPECT_FALSE(trained("dfgr", one).at("generator.embeddings").equal(unmoved)) << name;
+  }
+}
+
+TEST(Replay, EachClassifierOptionChangesTheHead) {
+  const std::vector<std::array<std::string, 3>> changes = {
+      {"dfgr", "classifier.loss", "balanced-softmax"},
+      {"dfgr", "classifier.loss", "cross-entropy"},
+      {"dfgr", "replay.adjust", "false"},
+      {"dfgr", "replay.truncation", "2"},
+      {"dfgr-plus", "hold.replay", "0"},
+      {"dfgr-plus", "hold.real", "0"},
+      {"dfgr-plus", "transport.ridge", "1000"},
+      {"dfgr-plus", "augment.shift", "0"}};
+  for (const auto& [method, name, value] : changes) {
+    Settings settings = method == "dfgr" ? Settings{{"replay.adjust_every", "1"}} : Settings{};
+    const Tensor usual = trained(method, settings).at("classifier.head.weight");
+    settings[name] = value;
+    EXPECT_FALSE(trained(method, settings).at("classifier.head.weight").equal(usual)) << name;
+  }
+}
+
+TEST(Replay, AStrongerHoldGivesLessDrift) {
+  const auto drift = [](const std::string& strength) {
+    const Settings settings = {
+        {"hold.replay", strength}, {"hold.real", strength}, {"retrain.steps", "60"}};
+    const Tensor fixed = trained("dfgr-plus", {{"retrain.steps", "0"}}).at("statistics.means");
+    return (trained("dfgr-plus", settings).at("statistics.means") - fixed).norm().item<double>();
+  };
+  EXPECT_LT(drift("100"), drift("0") / 2);
+}
+
+TEST(Learner, LaterTasksKeepTheModelsSettings) {
+  Learner learner(tiny("dfgr", 2, {{"loss.smoothing", "3"}}));
+  learner.learn(patterns({{"a", 3}}));
+  EXPECT_TRUE(
+      fails_with("cannot change to naive", [&] { learner.configure({.method = "naive"}); }));
+  EXPECT_TRUE(
+      fails_with("'size' is 16", [&] { learner.configure({.settings = {{"size", "32"}}}); }));
+  learner.configure({.method = "auto", .budget = "paper"});
+  const Settings settings = learner.info().settings;
+  EXPECT_EQ(learner.info().method, "dfgr");
+  EXPECT_EQ(settings.at("loss.smoothing"), "3");
+  EXPECT_EQ(settings.at("classifier.width"), "4");
+  EXPECT_EQ(settings.at("generator.patience"), "75");
+}
+
+}  // namespace
+}  // namespace reverie::test
