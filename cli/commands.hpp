@@ -20,6 +20,8 @@ struct Arguments {
   Runtime runtime;
   Format format = Format::table;
   int top = 1;
+  std::string experiment;
+  std::vector<std::uint64_t> seeds;
   std::string out;
   int per_class = 12;
 };
@@ -30,6 +32,7 @@ int predict(const Arguments& arguments, Console& console);
 int evaluate(const Arguments& arguments, Console& console);
 int info(const Arguments& arguments, Console& console);
 int dream(const Arguments& arguments, Console& console);
+int run(const Arguments& arguments, Console& console);
 int list_methods(const Arguments& arguments, Console& console);
 
 }  // namespace reverie::cli

@@ -6,6 +6,7 @@
 #include "core/allocator.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "reverie/experiment.hpp"
 
 namespace reverie::cli {
 namespace {
@@ -46,6 +47,19 @@ class Parser {
         ->capture_default_str();
     add_seed(dream);
     add_runtime(dream);
+
+    CLI::App& run = add_command("run", cli::run, "Run an experiment, or go on with it");
+    run.add_option("EXPERIMENT", arguments.experiment,
+                   fmt::format("A TOML file, or one of {}", fmt::join(shipped_experiments(), ", ")))
+        ->required();
+    run.add_option("--out", arguments.out, "The folder for results")->required();
+    run.add_option("--seeds", arguments.seeds, "Replace the file's seeds: 0,1,2")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::NonNegativeNumber);
+    add_text(run, "--budget", arguments.options.budget, "Replace the file's budget");
+    add_runtime(run);
+    add_format(run);
 
     CLI::App& methods = add_command("methods", list_methods, "List the methods, or one's options");
     add_text(methods, "METHOD", arguments.options.method, "The method whose options to list");
@@ -97,6 +111,9 @@ class Parser {
     add_data(learn);
     add_text(learn, "--method", options.method, "auto (default), or one from 'reverie methods'");
     add_text(learn, "--budget", options.budget, "quick, standard (default) or paper");
+    learn.add_option_function<std::string>(
+        "--backbone", [&options](const std::string& name) { options.settings["backbone"] = name; },
+        "none (the method's own network); for naive and ewc also mlp or cnn");
     const auto set = [&options](const std::vector<std::string>& pairs) {
       for (const std::string& pair : pairs) {
         const std::size_t equals = pair.find('=');
@@ -189,7 +206,7 @@ void stop_gently_on_signals() {
   }
 }
 
-int run(int count, char** words) {
+int run_command_line(int count, char** words) {
   Console console;
   Arguments arguments;
   arguments.runtime.on_warning = [&](const std::string& text) { console.say("warning: " + text); };
@@ -218,5 +235,5 @@ int run(int count, char** words) {
 
 int main(int count, char** words) {
   reverie::keep_freed_memory();
-  return reverie::cli::run(count, words);
+  return reverie::cli::run_command_line(count, words);
 }

@@ -34,7 +34,11 @@ void print_records(Format format, const Json& records) {
   std::vector<Json> header;
   for (const auto& entry : records.at(0).items()) header.emplace_back(entry.key());
   Table table(format, header);
-  for (const Json& record : records) table.add(std::vector<Json>(record.begin(), record.end()));
+  for (const Json& record : records) {
+    std::vector<Json> row;
+    for (const Json& cell : record) row.push_back(cell);
+    table.add(std::move(row));
+  }
   table.flush();
 }
 

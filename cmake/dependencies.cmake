@@ -1,6 +1,6 @@
 # reverie_settings: the flags and header-only libraries of every target.
 add_library(reverie_settings INTERFACE)
-foreach(header fmt/format.h nlohmann/json.hpp xxhash.h CLI/CLI.hpp)
+foreach(header fmt/format.h nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp)
   string(MAKE_C_IDENTIFIER "REVERIE_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(reverie_settings SYSTEM INTERFACE ${${folder}})

@@ -1,4 +1,4 @@
-#include "store/safetensors.hpp"
+
 #include "support/support.hpp"
 
 namespace reverie::test {
@@ -18,9 +18,7 @@ NamedTensors trained(const std::string& method, const Settings& settings) {
   Learner learner(tiny(method, 6, settings));
   learner.learn(patterns({{"a", 9}, {"b", 3}}));
   learner.learn(patterns({{"c", 9}, {"d", 3}}));
-  const Scratch scratch;
-  learner.save(scratch / "model");
-  return read_tensor_file(scratch / "model").tensors;
+  return stored(learner);
 }
 
 TEST(Replay, MeetsAFloorThatFineTuningFails) {

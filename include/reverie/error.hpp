@@ -16,4 +16,10 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// Another process holds the WriteLock.
+class BusyError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace reverie

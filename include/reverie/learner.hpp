@@ -39,7 +39,8 @@ class Learner {
                const std::function<void(Prediction)>& deliver) const;
 
   /// Scores the model on labelled images. Classes are matched by name.
-  Evaluation evaluate(const Dataset& images) const;
+  /// If `among` names any classes, the model chooses only from those: a task label.
+  Evaluation evaluate(const Dataset& images, const std::vector<std::string>& among = {}) const;
 
   /// Writes a PNG with a labelled row of generated images for each class.
   void dream(const std::filesystem::path& png, int per_class = 12, std::uint64_t seed = 0) const;

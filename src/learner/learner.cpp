@@ -1,5 +1,7 @@
 #include "reverie/learner.hpp"
 
+#include <ATen/core/grad_mode.h>
+
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "data/codecs.hpp"
@@ -54,6 +56,7 @@ void Learner::configure(const LearnerOptions& options) {
 
 TaskInfo Learner::learn(const Dataset& task) {
   const Engine engine(runtime_);
+  const at::AutoGradMode gradients(true);  // The host program may have switched them off.
   Model next{model_->record, nullptr};
   ModelRecord& record = next.record;
   const Random random = Random(record.seed).fork(std::ssize(record.tasks));

@@ -57,11 +57,15 @@ ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
     record.method = method;
   }
   Settings settings = options.budget ? with_budget(record, *options.budget) : record.settings;
-  for (const auto& [name, value] : options.settings) settings[name] = value;
+  for (const auto& [name, value] : options.settings) {
+    // No backbone means the method's own network, learned from scratch.
+    if (name != "backbone" || value != "none") settings[name] = value;
+  }
   record.budget = options.budget.value_or(record.budget);
   record.seed = options.seed.value_or(record.seed);
 
   const std::unique_ptr<Method> method = make_method(record.method, record.budget, settings);
+  method->input_shape({0, 0, 1});  // Refuses a size that the network cannot take.
   for (const OptionInfo& option : options_of(*method).describe()) {
     std::string& value = record.settings[option.name];
     if (trained && option.fixed && option.value != value) {

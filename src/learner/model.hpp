@@ -35,10 +35,4 @@ ModelRecord configured(ModelRecord record, const LearnerOptions& options);
 void save_model(const Model& model, const fs::path& path);
 Model load_model(const fs::path& path, at::Device device);
 
-/// Calls `visit` with each part of `items`, its images, and their class probabilities on the CPU.
-void for_each_prediction(const Model& model, const ImageList& list,
-                         std::span<const ImageList::Item> items, const Engine& engine,
-                         const std::function<void(std::span<const ImageList::Item>,
-                                                  const ImageBatch&, const Tensor&)>& visit);
-
 }  // namespace reverie

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "learner/model.hpp"
 #include "metrics/evaluation.hpp"
@@ -5,8 +7,24 @@
 
 namespace reverie {
 
+namespace {
+
 using Items = std::span<const ImageList::Item>;
 
+/// All positions if `names` is empty.
+Tensor positions_of(const std::vector<std::string>& names,
+                    const std::vector<std::string>& classes) {
+  if (names.empty()) return at::arange(std::ssize(classes));
+  std::vector<int64_t> positions;
+  for (const std::string& name : names) {
+    positions.push_back(std::ranges::find(classes, name) - classes.begin());
+    if (positions.back() == std::ssize(classes))
+      fail<UsageError>("the model has no class '{}'", name);
+  }
+  return index_tensor(positions);
+}
+
+/// Calls `visit` with each part of `items`, its images, and their logits on the CPU.
 void for_each_prediction(
     const Model& model, const ImageList& list, Items items, const Engine& engine,
     const std::function<void(Items, const ImageBatch&, const Tensor&)>& visit) {
@@ -16,18 +34,21 @@ void for_each_prediction(
     const Items part = items.subspan(done, std::min(images_per_pass(shape), total - done));
     const ImageBatch batch = list.read(part, shape);
     const Tensor logits = model.method->logits(batch.pixels.to(engine.device()), engine);
-    visit(part, batch, logits.cpu().softmax(1, at::kDouble));
+    visit(part, batch, logits.cpu());
     done += std::ssize(part);
     engine.report({"predict", done, total});
   }
 }
+
+}  // namespace
 
 void Learner::predict(const Dataset& images, int top,
                       const std::function<void(Prediction)>& deliver) const {
   if (top < 1) fail<UsageError>("top must be 1 or more, not {}", top);
   const Model& model = trained();
   const ImageList& list = images.images();
-  const auto visit = [&](Items part, const ImageBatch& batch, const Tensor& probabilities) {
+  const auto visit = [&](Items part, const ImageBatch& batch, const Tensor& logits) {
+    const Tensor probabilities = logits.softmax(1, at::kDouble);
     const auto [best, classes] = probabilities.topk(std::min<int64_t>(top, probabilities.size(1)));
     const auto confidences = best.accessor<double, 2>();
     const auto labels = classes.accessor<int64_t, 2>();
@@ -48,13 +69,14 @@ std::vector<Prediction> Learner::predict(const Dataset& images, int top) const {
   return all;
 }
 
-Evaluation Learner::evaluate(const Dataset& images) const {
+Evaluation Learner::evaluate(const Dataset& images, const std::vector<std::string>& among) const {
   const Model& model = trained();
   const Engine engine(runtime_);
   const ImageList& list = images.images();
+  const Tensor allowed = positions_of(among, model.record.classes);
   ConfusionCounter counter(model.record.classes, images.classes());
-  const auto visit = [&](Items part, const ImageBatch& batch, const Tensor& probabilities) {
-    const Tensor best = probabilities.argmax(1);
+  const auto visit = [&](Items part, const ImageBatch& batch, const Tensor& logits) {
+    const Tensor best = allowed.index_select(0, logits.index_select(1, allowed).argmax(1));
     for (std::size_t i = 0; i < part.size(); ++i) {
       if (batch.errors[i].empty()) {
         counter.add(list.class_names[part[i].label], best.const_data_ptr<int64_t>()[i]);

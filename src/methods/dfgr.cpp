@@ -133,7 +133,7 @@ class Dfgr final : public ReplayMethod {
     const int64_t period = options_.adjust_every > 0
                                ? options_.adjust_every
                                : common_.later.steps_per_epoch(task.data.size());
-    const auto adjust = [&](const Step& step, double /*rate*/) {
+    const auto adjust = [&](const Step& step) {
       if (options_.adjust_replay && (step.index + 1) % period == 0) adjustment.adjust();
     };
     Slots state = classifier_.slots() + adjustment.slots();

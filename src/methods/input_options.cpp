@@ -1,5 +1,6 @@
 #include "methods/input_options.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "core/fail.hpp"
@@ -18,11 +19,14 @@ void InputOptions::declare(OptionTable& table) {
       .fixed();
 }
 
-ImageShape InputOptions::any_shape(ImageShape native) const {
+ImageShape InputOptions::any_shape(ImageShape native, std::int64_t least_side) const {
+  if (size > 0 && size < least_side) {
+    fail<UsageError>("option 'size' must be {} or more for this network, not {}", least_side, size);
+  }
   ImageShape shape = native;
   if (colour != "auto") shape.channels = colour == "grey" ? 1 : 3;
-  const std::int64_t pixels = native.height * native.width;
-  if (size > 0 || pixels == 0 || pixels > kSmallSide * kSmallSide) {
+  if (size > 0 || std::min(native.height, native.width) < least_side ||
+      native.height * native.width > kSmallSide * kSmallSide) {
     shape.height = shape.width = size > 0 ? size : kSmallSide;
   }
   return shape;

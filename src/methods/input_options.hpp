@@ -12,8 +12,8 @@ struct InputOptions {
 
   void declare(OptionTable& table);
 
-  /// For networks that take any size.
-  ImageShape any_shape(ImageShape native) const;
+  /// For networks that take any size from `least_side` up.
+  ImageShape any_shape(ImageShape native, std::int64_t least_side = 1) const;
 
   /// For networks that halve or double the size four times.
   ImageShape square_shape(ImageShape native) const;

@@ -23,6 +23,11 @@ struct Task {
 
   bool is_first() const { return classes.old == 0; }
   void train(const Phase& phase) const { reverie::train(phase, random, engine); }
+
+  /// The positions of up to `count` random images.
+  Tensor sample(std::string_view purpose, int64_t count) const {
+    return random.fork(purpose).permutation(data.size()).slice(0, 0, count);
+  }
 };
 
 /// A way to learn. The learner calls declare(), build(), and then grow() and learn() for each task.

@@ -18,6 +18,10 @@ constexpr auto kMethods = std::to_array<Entry>({
     {"dfgr-plus", make_dfgr_plus,
      "Our DFGR: classifies from class statistics that follow the features"},
     {"dfgr", make_dfgr, "Data-free generative replay, as published"},
+    {"ewgn-plus", make_ewgn_plus, "Our EWGN: a context for each task, gated by input density"},
+    {"ewgn", make_ewgn, "Elastic weight generation, as published"},
+    {"wgn", make_wgn, "Weight generation without consolidation"},
+    {"ewc", make_ewc, "Elastic weight consolidation"},
     {"naive", make_naive, "Plain fine-tuning, which forgets: the lower bound"},
 });
 

@@ -18,6 +18,10 @@ OptionTable options_of(Method& method);
 // Each is defined in its method's file.
 std::unique_ptr<Method> make_dfgr(Budget budget);
 std::unique_ptr<Method> make_dfgr_plus(Budget budget);
+std::unique_ptr<Method> make_ewgn(Budget budget);
+std::unique_ptr<Method> make_ewgn_plus(Budget budget);
+std::unique_ptr<Method> make_wgn(Budget budget);
+std::unique_ptr<Method> make_ewc(Budget budget);
 std::unique_ptr<Method> make_naive(Budget budget);
 
 }  // namespace reverie

@@ -15,11 +15,11 @@ void Classifier::grow(int64_t classes, Initializer& initializer) {
 }
 
 Tensor Classifier::logits(const Tensor& input, const Pass& pass) const {
-  return forward(head, forward(trunk, input, pass));
+  return forward(sequence(head), forward(trunk, input, pass), pass);
 }
 
-Slots Classifier::slots() {
-  return reverie::slots(trunk, "classifier.trunk") + reverie::slots(head, "classifier.head");
+Slots Classifier::slots(const std::string& name) {
+  return reverie::slots(trunk, name + ".trunk") + reverie::slots(head, name + ".head");
 }
 
 Classifier resnet(ImageShape input, int64_t width, Initializer& initializer) {
@@ -53,6 +53,21 @@ Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer) {
   const Network fourth = stage(4 * width, 8 * width);
   const Network trunk = first + second + tap(4, third + tap(2, fourth + sequence(GridPool{1})));
   return Classifier::over(trunk + sequence(SquareRoot{}), ((2 * 16) + (4 * 4) + 8) * width);
+}
+
+Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer) {
+  return Classifier::over(sequence(Flatten{}, Rescale{0.5, 0.5},
+                                   initializer.linear(input.values(), hidden), LeakyRelu{0}),
+                          hidden);
+}
+
+Classifier cnn(ImageShape input, Initializer& initializer) {
+  // ReLU and max pooling commute, and pooling first leaves a quarter of the work.
+  const Network first = sequence(initializer.conv(input.channels, 32, 3), MaxPool{}, LeakyRelu{0});
+  const Network second = sequence(initializer.conv(32, 64, 3), MaxPool{}, LeakyRelu{0});
+  return Classifier::over(
+      sequence(Rescale{0.5, 0.5}) + first + second + sequence(Flatten{}, Dropout{0.5}),
+      64 * (input.height / 4) * (input.width / 4));
 }
 
 }  // namespace reverie

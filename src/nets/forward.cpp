@@ -60,10 +60,25 @@ struct Runner {
     return output;
   }
 
-  Tensor operator()(const Conv& layer) const { return convolve(layer, x); }
-  Tensor operator()(const Linear& layer) const { return forward(layer, x, pass.mode); }
+  Tensor probed(const Weights& layer, const Tensor& output) const {
+    if (pass.probes == nullptr) return output;
+    if (!output.requires_grad()) output.requires_grad_();
+    pass.probes->push_back({layer.weight, layer.bias, x, output});
+    return output;
+  }
+
+  /// A copy for each image if the pass is probed: its gradient is then that image's own.
+  Tensor per_image(const Tensor& values) const {
+    if (pass.probes == nullptr) return values;
+    return probed({{}, values}, values.repeat({x.size(0), 1}));
+  }
+
+  Tensor operator()(const Conv& layer) const { return probed(layer, convolve(layer, x)); }
+  Tensor operator()(const Linear& layer) const {
+    return probed(layer, forward(layer, x, pass.mode));
+  }
   Tensor operator()(const BatchNorm& layer) const {
-    return normalize(layer, layer.gain, layer.shift);
+    return normalize(layer, per_image(layer.gain), per_image(layer.shift));
   }
 
   Tensor operator()(const ConditionalNorm& layer) const {
@@ -97,6 +112,8 @@ struct Runner {
   }
 
   Tensor operator()(const Flatten& /*layer*/) const { return as_rows(x).flatten(1); }
+
+  Tensor operator()(const Rescale& layer) const { return (x * layer.scale) + layer.shift; }
 
   Tensor operator()(const Unflatten& layer) const {
     return x.to(pass.engine.activations())

@@ -67,6 +67,12 @@ struct Upsample {};
 
 struct Flatten {};
 
+/// x * scale + shift
+struct Rescale {
+  double scale = 1;
+  double shift = 0;
+};
+
 /// From a vector to a map of `side` x `side`.
 struct Unflatten {
   int64_t side = 4;
@@ -98,7 +104,7 @@ struct SelfAttention {
 
 struct Layer {
   std::variant<Conv, Linear, BatchNorm, ConditionalNorm, LeakyRelu, Tanh, SquareRoot, AveragePool,
-               MaxPool, GridPool, Upsample, Flatten, Unflatten, Dropout, Residual, Concat,
+               MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
                SelfAttention>
       kind;
 };
@@ -116,6 +122,14 @@ struct NormObservation {
   Moments running;
 };
 
+/// What one layer saw, from which each image's own gradient for its parameters can be had.
+struct Probe {
+  Tensor weight;  ///< Multiplies `input`. May be undefined.
+  Tensor bias;    ///< Is added to `output`. May be undefined.
+  Tensor input;
+  Tensor output;
+};
+
 enum class Mode : std::uint8_t {
   inference,
   training,      ///< Updates spectral norms, applies dropout, and normalises by the batch.
@@ -129,6 +143,7 @@ struct Pass {
   std::optional<Random> random = {};  ///< For dropout.
   std::vector<Tensor> conditions = {};
   std::vector<NormObservation>* norms = nullptr;  ///< Collects one for each batch-norm layer.
+  std::vector<Probe>* probes = nullptr;  ///< Collects them for Conv, Linear and BatchNorm layers.
 };
 
 Tensor forward(const Network& network, Tensor input, const Pass& pass);

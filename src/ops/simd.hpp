@@ -2,7 +2,9 @@
 
 #include <ATen/Version.h>
 
+#include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -54,6 +56,40 @@ void store(Real& to, Real value) {
 inline void store(at::BFloat16& to, float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   to.x = static_cast<std::uint16_t>((bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U);
+}
+
+inline double exp(double x) {
+  return std::exp(x);
+}
+
+/// To a few units in the last place, with x held within [-60, 60].
+inline float exp(float x) {
+  x = x < -60.F ? -60.F : x;
+  x = x > 60.F ? 60.F : x;
+  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, and leaves n in the low bits.
+  constexpr float kRounder = 12582912.F;
+  const float shifted = (x * 1.44269504F) + kRounder;
+  const float n = shifted - kRounder;
+  const float r = (x - (n * 0.693359375F)) + (n * 2.12194440e-4F);
+  const float tail = (1.F / 6) + (r * ((1.F / 24) + (r * ((1.F / 120) + (r * (1.F / 720))))));
+  const float series = 1 + (r * (1 + (r * (0.5F + (r * tail)))));
+  return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127U) << 23U);
+}
+
+/// The sum of term(0) to term(size - 1), in the same order at every vector width.
+template <class Real, class Term>
+Real sum(int64_t size, const Term& term) {
+  constexpr int64_t kLanes = 16;
+  std::array<Real, kLanes> lanes{};
+  const int64_t whole = size - (size % kLanes);
+  for (int64_t start = 0; start < whole; start += kLanes) {
+#pragma omp simd
+    for (int64_t i = 0; i < kLanes; ++i) lanes[i] += term(start + i);
+  }
+  Real total = 0;
+  for (const Real lane : lanes) total += lane;
+  for (int64_t i = whole; i < size; ++i) total += term(i);
+  return total;
 }
 
 /// Calls `kernel` with a value of the tensor's element type: bf16, fp32 or fp64.

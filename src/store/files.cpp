@@ -117,9 +117,11 @@ WriteLock::WriteLock(const fs::path& model) : path_(hidden_beside(write_target(m
     descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (descriptor_ < 0) fail("cannot write '{}': {}", model.string(), errno_text());
     if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
-      const std::string cause =
-          errno == EWOULDBLOCK ? "another process is changing it" : errno_text();
+      const bool busy = errno == EWOULDBLOCK;
+      const std::string cause = errno_text();
       ::close(descriptor_);
+      if (busy)
+        fail<BusyError>("cannot write '{}': another process is changing it", model.string());
       fail("cannot write '{}': {}", model.string(), cause);
     }
     // The last holder may have removed the file between our open and our lock.

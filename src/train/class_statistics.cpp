@@ -5,10 +5,14 @@
 namespace reverie {
 namespace {
 
-Tensor solve_symmetric(const Tensor& matrix, const Tensor& right) {
+Tensor cholesky_factor(const Tensor& matrix) {
   const auto [factor, failed] = at::linalg_cholesky_ex(matrix);
   if (failed.item<int>() != 0) fail("the features are not finite; lower the learning rate");
-  return at::cholesky_solve(right.to(at::kDouble), factor);
+  return factor;
+}
+
+Tensor solve_symmetric(const Tensor& matrix, const Tensor& right) {
+  return at::cholesky_solve(right.to(at::kDouble), cholesky_factor(matrix));
 }
 
 /// `matrix` in fp64, with `share` of its mean diagonal entry added to the diagonal.
@@ -77,6 +81,33 @@ Slots ClassStatistics::slots(const std::string& name) {
           {name + ".means", &means},
           scatter.defined() ? Slot{name + ".scatter", &scatter}
                             : Slot{name + ".variances", &variances}};
+}
+
+GaussianMixture GaussianMixture::empty(int64_t classes, int64_t features) {
+  return {at::zeros({features, features}), at::zeros({classes, features})};
+}
+
+GaussianMixture GaussianMixture::of(const ClassStatistics& statistics, double shrinkage) {
+  const int64_t features = statistics.means.size(1);
+  const auto images = statistics.counts.sum().item<double>();
+  const Tensor covariance =
+      statistics.covariance(shrinkage + (static_cast<double>(features) / images));
+  // Identical images have no spread at all, and nothing near them would pass their gate.
+  covariance.diagonal() += (statistics.means.square().mean() + 1e-3) * (1e-4 + (0.1 / images));
+  const Tensor inverse = at::linalg_solve_triangular(
+      cholesky_factor(covariance), at::eye(features, covariance.options()), /*upper=*/false);
+  const Tensor whitening = inverse.t().to(at::kFloat).contiguous();
+  return {whitening, statistics.means.mm(whitening)};
+}
+
+Tensor GaussianMixture::log_density(const Tensor& features) const {
+  const Tensor distances =
+      at::cdist(features.mm(whitening).to(at::kDouble), centres.to(at::kDouble));
+  return (distances.square() / -2).logsumexp(1) + whitening.diagonal().log().sum(at::kDouble);
+}
+
+Slots GaussianMixture::slots(const std::string& name) {
+  return {{name + ".whitening", &whitening}, {name + ".centres", &centres}};
 }
 
 StatisticsUpdate::StatisticsUpdate(ClassStatistics& statistics, const Tensor& coming)

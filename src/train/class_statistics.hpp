@@ -41,6 +41,22 @@ struct ClassStatistics {
   Slots slots(const std::string& name);
 };
 
+/// A density over features: one Gaussian for each class, with their shared covariance.
+struct GaussianMixture {
+  Tensor whitening;  ///< Triangular. features x whitening has unit covariance.
+  Tensor centres;    ///< The whitened means.
+
+  static GaussianMixture empty(int64_t classes, int64_t features);
+
+  /// The fewer the images, the more the covariance is widened, beyond `shrinkage`.
+  static GaussianMixture of(const ClassStatistics& statistics, double shrinkage);
+
+  /// The log of the summed densities, but for a constant that depends only on the dimension.
+  Tensor log_density(const Tensor& features) const;
+
+  Slots slots(const std::string& name);
+};
+
 /// Adds a stream of features to class statistics, in one pass and constant memory.
 class StatisticsUpdate {
  public:

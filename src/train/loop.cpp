@@ -67,7 +67,7 @@ class EarlyStopping {
 void train(const Phase& phase, Random random, const Engine& engine, const PhaseHooks& hooks) {
   const Schedule& schedule = phase.schedule;
   const int64_t total = schedule.total_steps(phase.epoch_images);
-  const at::AutoGradMode gradients(true);  // The host program may have switched them off.
+
   Adam adam(phase.state, schedule.beta1);
   EarlyStopping stopping(phase, engine.device());
   const Slots everything = phase.state + adam.slots() + stopping.slots();
@@ -83,13 +83,12 @@ void train(const Phase& phase, Random random, const Engine& engine, const PhaseH
     const double left = 1 - (static_cast<double>(done) / static_cast<double>(total));
     const double rate = schedule.rate * (schedule.decay ? left : 1);
     const Tensor loss = phase.loss(step);
-    if (loss.requires_grad()) {
-      loss.backward();
-      adam.step(rate);
-    }
+    if (loss.requires_grad()) loss.backward();
 
     const at::NoGradGuard no_gradients;
-    if (phase.after_step) phase.after_step(step, rate);
+    if (phase.add_gradients) phase.add_gradients();
+    adam.step(rate);
+    if (phase.after_step) phase.after_step(step);
     stopping.observe(loss, ++done);
     recent.push_back(loss.detach());
     const bool last = done == total || stopping.stopped();

@@ -22,8 +22,10 @@ struct Phase {
   /// Every tensor that changes from step to step. The loop trains the trainable ones.
   Slots state;
   std::function<Tensor(const Step&)> loss;
-  /// Runs after the optimiser, without gradients. `rate` is the step's learning rate.
-  std::function<void(const Step&, double rate)> after_step = {};
+  /// Runs after the optimiser, without gradients.
+  std::function<void(const Step&)> after_step = {};
+  /// Runs between backward and the optimiser, without gradients.
+  std::function<void()> add_gradients = {};
 };
 
 /// All that a phase needs to go on from where it was.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "store/safetensors.hpp"
+
 namespace reverie::test {
 
 Scratch::Scratch() {
@@ -53,6 +55,8 @@ LearnerOptions tiny(const std::string& method, int64_t steps, const Settings& mo
     const std::string& name = option.name;
     if (name.ends_with(".steps")) settings.emplace(name, std::to_string(steps));
     if (name.ends_with(".width")) settings.emplace(name, "4");
+    if (name.ends_with(".hidden")) settings.emplace(name, "16");
+    if (name == "gate.features") settings.emplace(name, "32");
     if (name.ends_with(".batch")) settings.emplace(name, "16");
     if (name == "replay.pool") settings.emplace(name, "64");
     if (name == "size") settings.emplace(name, std::to_string(kSide));
@@ -75,6 +79,12 @@ std::string saved(const Learner& learner) {
   const Scratch scratch;
   learner.save(scratch / "model");
   return read_file(scratch / "model");
+}
+
+NamedTensors stored(const Learner& learner) {
+  const Scratch scratch;
+  learner.save(scratch / "model");
+  return read_tensor_file(scratch / "model").tensors;
 }
 
 testing::AssertionResult close(const Tensor& found, const Tensor& wanted, double tolerance) {

@@ -47,6 +47,8 @@ std::string test_name(std::string text);
 /// The bytes of the learner's model file.
 std::string saved(const Learner& learner);
 
+NamedTensors stored(const Learner& learner);
+
 testing::AssertionResult close(const Tensor& found, const Tensor& wanted, double tolerance = 1e-5);
 
 testing::AssertionResult contains(const std::string& text, const std::string& part);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "nets/initializer.hpp"
+#include "ops/generated_linear.hpp"
+#include "reverie/dataset.hpp"
+
+namespace reverie {
+
+/// EWGN's network: a generator with one hidden layer maps each image to all the weights and biases
+/// of an MLP, which then classifies that image.
+struct WeightGenerator {
+  /// Subtracted from every image: the first task's brightness, pooled over a coarse grid.
+  Tensor brightness;
+  Network encoder;  ///< From an image to the generator's hidden layer, the code.
+  /// The generator's output layer, for each of the MLP's two: [outputs, code + 1, inputs + 1].
+  Tensor hidden;
+  /// Row 0 is a spare class that stands for all those still to come.
+  Tensor output;
+  WeightActivation activation = WeightActivation::gaussian;
+
+  static WeightGenerator make(ImageShape input, int64_t code, int64_t hidden,
+                              WeightActivation activation, Initializer& initializer);
+
+  /// New classes start as copies of the spare one, as if they had been outputs all along.
+  void grow(int64_t classes, Initializer& initializer);
+
+  /// [images, values], from bytes.
+  Tensor centred(const Tensor& images) const;
+
+  /// The generator's hidden layer, and a 1 for its output biases.
+  Tensor code(const Tensor& centred, const Pass& pass) const;
+
+  /// [images, 1 + classes]
+  Tensor logits(const Tensor& images, const Engine& engine) const;
+
+  Slots slots();
+};
+
+/// The mean of [images, height, width, channels] bytes over the images and over the cells of a grid
+/// like `brightness`, from 0 to 1.
+Tensor pooled_brightness(const Tensor& images, const Tensor& brightness);
+
+/// Appends copies of row 0 until `tensor` has `rows`.
+void repeat_first_row(Tensor& tensor, int64_t rows);
+
+}  // namespace reverie
