@@ -147,23 +147,27 @@ TEST(Consolidation, ALargerStrengthGivesLessDrift) {
 TEST(Consolidation, ChoosesTheStrengthThatJustMeetsThePlasticity) {
   // The old task wants 0 and the new one 1, and the weight itself stands for the accuracy.
   for (const double plasticity : {0.5, 0.9}) {
-  for (const double weight_of_old : {1e-4, 1e4}) {
-    Tensor weight = at::zeros({1});
-    const Slots state = {{"weight", &weight, true}};
-    Importance importance;
-    importance.cover(state);
-    importance.of("weight").fill_(weight_of_old);
-    const auto step = [&](const Step&) { return StepResult{(weight - 1).square().sum(), weight.detach().sum()}; };
-    train_consolidated({"fit", {.steps = 2000, .rate = 0.03}, 1, state, step}, importance, {.plasticity = plasticity}, Random(0), Engine());
-    EXPECT_NEAR(weight.item<double>(), plasticity, 0.02);
-  }}
+    for (const double weight_of_old : {1e-4, 1e4}) {
+      Tensor weight = at::zeros({1});
+      const Slots state = {{"weight", &weight, true}};
+      Importance importance;
+      importance.cover(state);
+      importance.of("weight").fill_(weight_of_old);
+      const auto step = [&](const Step&) {
+        return StepResult{(weight - 1).square().sum(), weight.detach().sum()};
+      };
+      train_consolidated({"fit", {.steps = 2000, .rate = 0.03}, 1, state, step}, importance,
+                         {.plasticity = plasticity}, Random(0), Engine());
+      EXPECT_NEAR(weight.item<double>(), plasticity, 0.02);
+    }
+  }
 }
 
 TEST(Ewgn, ASmallFirstTaskLeavesNoPicture) {
   Learner learner(tiny("wgn"));
   learner.learn(patterns({{"a", 99}}));
   const Tensor brightness = stored(learner).at("generator.brightness");
-EXPECT_TRUE(brightness.max().equal(brightness.min()));
+  EXPECT_TRUE(brightness.max().equal(brightness.min()));
 }
 
 TEST(EwgnPlus, ATaskDisturbsNoOther) {

@@ -14,24 +14,23 @@ namespace {
 constexpr int64_t kGeneratorEpochImagesPerClass = 6000;
 
 ReplayOptions defaults(Budget budget) {
-  // Section V.
-  const Schedule classifier{
-      .epochs = 1000, .patience = 50, .batch = 128, .rate = 1e-4, .decay = false, .beta1 = 0.5};
-  const Schedule generator{
-      .epochs = 1000, .patience = 75, .batch = 32, .rate = 1e-4, .decay = false, .beta1 = 0.5};
-  return by_budget<ReplayOptions>(
-      budget,
-      {.classifier_width = 8,
-       .generator_width = 8,
-       .first = {.steps = 200},
-       .later = {.steps = 200, .batch = 32, .rate = 1e-4},
-       .generator = {.steps = 400, .rate = 4e-3, .beta1 = 0.5}},
-      {.classifier_width = 16,
-       .generator_width = 8,
-       .first = {.steps = 1000},
-       .later = {.steps = 400, .batch = 32, .rate = 1e-4},
-       .generator = {.steps = 2000, .rate = 4e-3, .beta1 = 0.5}},
-      {.first = classifier, .later = classifier, .generator = generator, .pool = 60000});
+  if (budget == Budget::paper) {  // Section V.
+    const auto schedule = [](int64_t patience, int64_t batch) {
+      return Schedule{
+          0, /*epochs=*/1000, patience, batch, /*rate=*/1e-4, /*decay=*/false, /*beta1=*/0.5};
+    };
+    return {.first = schedule(50, 128),
+            .later = schedule(50, 128),
+            .generator = schedule(75, 32),
+            .pool = 60000};
+  }
+  const bool quick = budget == Budget::quick;
+  return {.classifier_width = 16,
+          .generator_width = 8,
+          .first = {.steps = quick ? 400 : 2000},
+          .later = {.steps = quick ? 250 : 700, .batch = 32, .rate = quick ? 1e-4 : 5e-5},
+          .generator = {.steps = quick ? 700 : 4000, .batch = 32, .rate = 0.01, .beta1 = 0.5},
+          .truncation = 3};
 }
 
 struct DfgrOptions {
@@ -67,6 +66,7 @@ class Dfgr final : public ReplayMethod {
  public:
   explicit Dfgr(Budget budget) : ReplayMethod(defaults(budget)) {
     options_.adjust_every = by_budget(budget, 25, 50, 0);
+    options_.head_rate = by_budget(budget, 10, 10, 1);
   }
 
   void declare(OptionTable& table) override {
