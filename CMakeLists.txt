@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(reverie VERSION 0.1.0 LANGUAGES CXX)
 
-option(REVERIE_CODECS "Read image files and gzip (libvips, zlib)" ON)
-option(REVERIE_DOWNLOADS "Download known data sets (libcurl)" ON)
+option(REVERIE_CODECS "Read image files and archives (libvips, zlib, libarchive)" ON)
+option(REVERIE_DOWNLOADS "Download known data sets and backbones (libcurl)" ON)
 option(REVERIE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REVERIE_WERROR "Treat warnings as errors" OFF)
 

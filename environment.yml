@@ -15,6 +15,7 @@ dependencies:
   - glib
   - expat
   - zlib
+  - libarchive
   - libcurl
   - xxhash
   - cli11
@@ -24,3 +25,5 @@ dependencies:
   # Tests and lint
   - gtest
   - clang-tools=22
+  - ruff
+  - mypy

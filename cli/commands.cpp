@@ -5,14 +5,35 @@
 
 #include <chrono>
 
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
 namespace reverie::cli {
 namespace {
 
-Dataset open_data(const Arguments& arguments) {
+/// With the options given: for a trained model, `--backbone` says where its weights are now.
+Learner load(const Arguments& arguments) {
+  Learner learner = Learner::load(arguments.model, arguments.runtime);
+  if (!arguments.options.settings.empty()) learner.configure(arguments.options);
+  return learner;
+}
+
+Learner learner_to_extend(const Arguments& arguments) {
+  const bool borrows = !arguments.features_from.empty();
+  if (!std::filesystem::exists(arguments.model)) {
+    return borrows ? Learner::load(arguments.features_from, arguments.runtime).without_classes()
+                   : Learner({}, arguments.runtime);
+  }
+  if (borrows)
+    fail<UsageError>("--features-from is for a new model, and '{}' exists", arguments.model);
+  return Learner::load(arguments.model, arguments.runtime);
+}
+
+Dataset open_data(const Arguments& arguments, const std::string& part) {
   std::vector<Dataset> parts;
   parts.reserve(arguments.data.size());
   for (const std::string& source : arguments.data) {
-    parts.push_back(Dataset::open(source, arguments.runtime));
+    parts.push_back(Dataset::open(source, arguments.runtime, part));
   }
   const Dataset all = Dataset::join(parts);
   return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
@@ -21,6 +42,19 @@ Dataset open_data(const Arguments& arguments) {
 Json to_json(const std::vector<ClassCount>& classes) {
   Json list = Json::array();
   for (const auto& [name, images] : classes) list.push_back({{"name", name}, {"images", images}});
+  return list;
+}
+
+Json to_json(const std::vector<LearnedClass>& classes) {
+  Json list = Json::array();
+  for (const LearnedClass& each : classes) {
+    list.push_back(
+        {{"name", each.name},
+         {"images", each.images},
+         {"held_out", each.held_out},
+         {"estimated_accuracy", estimate_of(each)},
+         {"collides_with", each.collides_with.empty() ? Json() : Json(each.collides_with)}});
+  }
   return list;
 }
 
@@ -37,6 +71,7 @@ Json to_json(const Prediction& prediction) {
   } else {
     row.update(Json(row["top"][0]));
   }
+  if (prediction.unknown) row["unknown"] = *prediction.unknown;
   return row;
 }
 
@@ -74,38 +109,50 @@ Json to_json(const ModelInfo& model) {
 
 }  // namespace
 
+Json estimate_of(const LearnedClass& learned) {
+  if (learned.held_out == 0) return nullptr;
+  return static_cast<double>(learned.correct) / static_cast<double>(learned.held_out);
+}
+
 int learn(const Arguments& arguments, Console& console) {
   const auto start = std::chrono::steady_clock::now();
   const WriteLock lock(arguments.model);
-  Learner learner = std::filesystem::exists(arguments.model)
-                        ? Learner::load(arguments.model, arguments.runtime)
-                        : Learner({}, arguments.runtime);
+  Learner learner = learner_to_extend(arguments);
   learner.configure(arguments.options);
-  const TaskInfo task = learner.learn(open_data(arguments));
-  learner.save(arguments.model);
+  const TaskInfo task = learner.learn(open_data(arguments, "train"));
+  if (!task.classes.empty()) learner.save(arguments.model);
 
   const ModelInfo model = learner.info();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  const std::string backbone =
+      model.settings.contains("backbone") ? model.settings.at("backbone") : "none";
   console.clear();
   if (arguments.format == Format::json) {
     print_json({{"method", model.method},
+                {"backbone", backbone},
                 {"task", model.tasks.size()},
                 {"classes", to_json(task.classes)},
                 {"seconds", taken.count()}});
     return 0;
   }
-  Table table(arguments.format, {"class", "images"});
-  for (const auto& [name, images] : task.classes) table.add({name, images});
+  if (task.classes.empty()) return 0;
+  Table table(arguments.format, {"class", "images", "held_out", "estimated_accuracy"});
+  for (const LearnedClass& each : task.classes)
+    table.add({each.name, each.images, each.held_out, estimate_of(each)});
   table.flush();
   if (arguments.format == Format::table) {
-    fmt::print("Learned task {} with {} in {}. Classes in the model: {}.\n", model.tasks.size(),
-               model.method, duration_text(taken.count()), model.classes.size());
+    fmt::print("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
+               model.tasks.size(), duration_text(taken.count()), model.method, printable(backbone),
+               model.classes.size());
   }
   return 0;
 }
 
 int predict(const Arguments& arguments, Console& console) {
-  const Learner learner = Learner::load(arguments.model, arguments.runtime);
+  const Learner learner = load(arguments);
+  if (arguments.unknown && learner.info().method != "analytic")
+    fail<UsageError>("--unknown needs an analytic model, and this one is {}",
+                     learner.info().method);
   int status = 0;
   const auto report = [&](const std::string& error) {
     console.say("error: " + error);
@@ -114,7 +161,7 @@ int predict(const Arguments& arguments, Console& console) {
   std::vector<Dataset> inputs;
   for (const std::string& source : arguments.data) {
     try {
-      inputs.push_back(Dataset::open(source, arguments.runtime));
+      inputs.push_back(Dataset::open(source, arguments.runtime, "test"));
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
@@ -127,7 +174,13 @@ int predict(const Arguments& arguments, Console& console) {
   learner.predict(Dataset::join(inputs), arguments.top, [&](const Prediction& prediction) {
     console.clear();
     if (!prediction.error.empty()) report(prediction.error);
-    if (arguments.format == Format::json) return print_json(to_json(prediction));
+    const bool unknown = arguments.unknown && prediction.unknown.value_or(false);
+    if (arguments.format == Format::json) {
+      Json row = to_json(prediction);
+      if (unknown) row.update({{"label", "unknown"}, {"confidence", nullptr}});
+      return print_json(row);
+    }
+    if (unknown) return table.add({prediction.input, "unknown", nullptr});
     for (const auto& [label, confidence] : prediction.top) {
       table.add({prediction.input, label, confidence});
     }
@@ -137,8 +190,8 @@ int predict(const Arguments& arguments, Console& console) {
 }
 
 int evaluate(const Arguments& arguments, Console& console) {
-  const Learner learner = Learner::load(arguments.model, arguments.runtime);
-  const Evaluation result = learner.evaluate(open_data(arguments));
+  const Learner learner = load(arguments);
+  const Evaluation result = learner.evaluate(open_data(arguments, "test"));
   std::vector<std::string> unknown;
   for (const ClassScore& score : result.per_class) {
     if (!score.known) unknown.push_back(fmt::format("'{}' ({})", score.name, score.images));
@@ -176,8 +229,10 @@ int info(const Arguments& arguments, Console& /*console*/) {
   table.add({"model", "input", fmt::format("{} x {} x {}", height, width, channels)});
   for (const auto& [name, images] : model.classes) table.add({"class images", name, images});
   for (std::size_t i = 0; i < model.tasks.size(); ++i) {
-    for (const auto& [name, images] : model.tasks[i].classes) {
-      table.add({fmt::format("task {} images", i + 1), name, images});
+    for (const LearnedClass& each : model.tasks[i].classes) {
+      table.add({fmt::format("task {} images", i + 1), each.name, each.images});
+      if (each.held_out > 0)
+        table.add({fmt::format("task {} estimate", i + 1), each.name, estimate_of(each)});
     }
   }
   for (const auto& [name, bytes] : model.parts) table.add({"stored bytes", name, bytes});

@@ -19,12 +19,21 @@ struct Arguments {
   LearnerOptions options;
   Runtime runtime;
   Format format = Format::table;
+  std::string features_from;
   int top = 1;
+  bool unknown = false;
+  std::vector<std::string> rename;
+  std::vector<std::string> join;
+  std::optional<std::string> into;
+  std::vector<std::string> drop;
   std::string experiment;
   std::vector<std::uint64_t> seeds;
   std::string out;
   int per_class = 12;
 };
+
+/// The share of its held-out images that were right, or null.
+Json estimate_of(const LearnedClass& learned);
 
 // Each returns the exit status.
 int learn(const Arguments& arguments, Console& console);
@@ -32,6 +41,8 @@ int predict(const Arguments& arguments, Console& console);
 int evaluate(const Arguments& arguments, Console& console);
 int info(const Arguments& arguments, Console& console);
 int dream(const Arguments& arguments, Console& console);
+int classes(const Arguments& arguments, Console& console);
+int merge(const Arguments& arguments, Console& console);
 int run(const Arguments& arguments, Console& console);
 int list_methods(const Arguments& arguments, Console& console);
 

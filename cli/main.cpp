@@ -30,12 +30,16 @@ class Parser {
     predict.add_option("INPUT", arguments.data, "Images, folders or any DATA")->required();
     predict.add_option("--top", arguments.top, "Classes to list for each image")
         ->capture_default_str();
+    predict.add_flag("--unknown", arguments.unknown,
+                     "Answer 'unknown' for an image unlike every class");
+    add_backbone(predict);
     add_runtime(predict);
     add_format(predict);
 
     CLI::App& evaluate =
         add_model_command("evaluate", cli::evaluate, "Score a model on labelled images");
     add_data(evaluate);
+    add_backbone(evaluate);
     add_runtime(evaluate);
     add_format(evaluate);
 
@@ -47,6 +51,8 @@ class Parser {
         ->capture_default_str();
     add_seed(dream);
     add_runtime(dream);
+
+    add_editing();
 
     CLI::App& run = add_command("run", cli::run, "Run an experiment, or go on with it");
     run.add_option("EXPERIMENT", arguments.experiment,
@@ -111,9 +117,14 @@ class Parser {
     add_data(learn);
     add_text(learn, "--method", options.method, "auto (default), or one from 'reverie methods'");
     add_text(learn, "--budget", options.budget, "quick, standard (default) or paper");
-    learn.add_option_function<std::string>(
-        "--backbone", [&options](const std::string& name) { options.settings["backbone"] = name; },
-        "none (the method's own network); for naive and ewc also mlp or cnn");
+    add_backbone(
+        learn,
+        "auto (default), none, a Hugging Face name or a folder; for naive and ewc, mlp or cnn");
+    learn.add_flag_callback(
+        "--embed-backbone", [&options] { options.settings["backbone.embed"] = "true"; },
+        "Store the backbone's weights in the model");
+    learn.add_option("--features-from", arguments_.features_from,
+                     "Start a model with another's features, to merge them later");
     const auto set = [&options](const std::vector<std::string>& pairs) {
       for (const std::string& pair : pairs) {
         const std::size_t equals = pair.find('=');
@@ -130,10 +141,42 @@ class Parser {
     add_format(learn);
   }
 
+  void add_backbone(CLI::App& command, const std::string& help =
+                                           "The folder of the model's backbone, if it has moved") {
+    command.add_option_function<std::string>(
+        "--backbone",
+        [&settings = arguments_.options.settings](const std::string& name) {
+          settings["backbone"] = name;
+        },
+        help);
+  }
+
+  void add_editing() {
+    CLI::App& classes =
+        add_model_command("classes", cli::classes, "List, rename, join or drop a model's classes");
+    CLI::Option* rename = classes.add_option("--rename", arguments_.rename, "OLD NEW")->expected(2);
+    CLI::Option* join =
+        classes.add_option("--join", arguments_.join, "Classes to make one, named as the first")
+            ->expected(2, -1)
+            ->excludes(rename);
+    add_text(classes, "--into", arguments_.into, "Another name for the joined class");
+    classes.get_option("--into")->needs(join);
+    classes.add_option("--drop", arguments_.drop, "Classes to remove")
+        ->excludes(rename)
+        ->excludes(join);
+    add_format(classes);
+
+    CLI::App& merge =
+        add_command("merge", cli::merge, "Join analytic models that share their features");
+    merge.add_option("OUT", arguments_.out, "The model to write")->required();
+    merge.add_option("MODEL", arguments_.data, "Two models or more")->required()->expected(2, -1);
+    add_format(merge);
+  }
+
   void add_data(CLI::App& command) {
     command
         .add_option("DATA", arguments_.data,
-                    "Class folders, an IDX images file, or a set such as mnist:train")
+                    "Class folders, a CSV list, an IDX or .npz file, or a set such as mnist:train")
         ->required();
     add_text(command, "--classes", arguments_.classes,
              "Which classes, and what share of each: 3,4:0.6,9:0.3");

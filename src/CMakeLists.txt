@@ -12,8 +12,10 @@ target_precompile_headers(reverie PRIVATE <ATen/ATen.h> <fmt/format.h> <fmt/rang
 # The parts that need more than LibTorch and headers.
 if(REVERIE_CODECS)
   add_library(reverie_codecs OBJECT
-    data/codecs/bytes.cpp data/codecs/decode.cpp data/codecs/sheet.cpp data/codecs/vips.cpp)
-  target_link_libraries(reverie_codecs PUBLIC reverie_torch PkgConfig::VIPS ZLIB::ZLIB)
+    data/codecs/bytes.cpp data/codecs/decode.cpp data/codecs/sheet.cpp data/codecs/vips.cpp
+    data/codecs/zip.cpp)
+  target_link_libraries(reverie_codecs PUBLIC reverie_torch
+    PkgConfig::VIPS ZLIB::ZLIB LibArchive::LibArchive)
   target_link_libraries(reverie PRIVATE reverie_codecs)
 else()
   target_sources(reverie PRIVATE data/codecs/none.cpp)

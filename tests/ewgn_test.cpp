@@ -3,8 +3,8 @@
 #include "nets/classifier.hpp"
 #include "ops/simd.hpp"
 #include "support/support.hpp"
-#include "train/class_statistics.hpp"
 #include "train/consolidation.hpp"
+#include "train/discriminant.hpp"
 #include "train/weight_fisher.hpp"
 
 namespace reverie::test {

@@ -1,5 +1,5 @@
 #include "support/support.hpp"
-#include "train/class_statistics.hpp"
+#include "train/discriminant.hpp"
 
 namespace reverie::test {
 namespace {
@@ -12,7 +12,7 @@ void add(ClassStatistics& statistics, const Tensor& features, const Tensor& labe
   for (int64_t at = 0; at < labels.size(0); at += 7) {
     update.add(features.slice(0, at, at + 7), labels.slice(0, at, at + 7));
   }
-  update.finish();
+  statistics = update.result();
 }
 
 ClassStatistics measured(const Tensor& features, const Tensor& labels, Spread spread) {
@@ -33,7 +33,7 @@ TEST_F(Statistics, WeighEachClassEqually) {
   const ClassStatistics found = measured(features_, labels_, Spread::shared_scatter);
   EXPECT_TRUE(found.counts.equal(index_tensor({50, 10})));
   EXPECT_TRUE(close(found.means, at::stack({first_.mean(0), second_.mean(0)})));
-  EXPECT_TRUE(close(found.scatter, first_.t().cov(0) + second_.t().cov(0), 1e-4));
+  EXPECT_TRUE(close(found.scatter(), first_.t().cov(0) + second_.t().cov(0), 1e-4));
 }
 
 TEST_F(Statistics, VariancesAreExactWhenAClassReturns) {
@@ -48,7 +48,7 @@ TEST_F(Statistics, VariancesAreExactWhenAClassReturns) {
 TEST_F(Statistics, ScatterIsExactWhenTheOnlyClassReturns) {
   ClassStatistics found = measured(first_, labels_.slice(0, 0, 50), Spread::shared_scatter);
   add(found, second_, labels_.slice(0, 0, 10));
-  EXPECT_TRUE(close(found.scatter, features_.t().cov(0), 1e-4));
+  EXPECT_TRUE(close(found.scatter(), features_.t().cov(0), 1e-4));
 }
 
 TEST_F(Statistics, FollowALinearChangeOfFeatures) {
@@ -57,17 +57,17 @@ TEST_F(Statistics, FollowALinearChangeOfFeatures) {
   found.transport(FeatureMap::fit(features_, changed, 1e-6));
   const ClassStatistics wanted = measured(changed, labels_, Spread::shared_scatter);
   EXPECT_TRUE(close(found.means, wanted.means, 1e-3));
-  EXPECT_TRUE(close(found.scatter, wanted.scatter, 1e-3));
+  EXPECT_TRUE(close(found.scatter(), wanted.scatter(), 1e-3));
 }
 
 TEST_F(Statistics, DiscriminantIsMahalanobisWithEqualPriors) {
   const ClassStatistics found = measured(features_, labels_, Spread::shared_scatter);
-  const Tensor precision = (found.scatter / 2).inverse();
+  const Tensor precision = (found.scatter() / 2).inverse();
   const auto distance = [&](int64_t label) {
     const Tensor gap = features_ - found.means[label];
     return (gap.mm(precision) * gap).sum(1);
   };
-  const Tensor logits = forward(found.discriminant(0), features_);
+  const Tensor logits = forward(discriminant(found, {}), features_);
   EXPECT_TRUE(
       close(logits.select(1, 0) - logits.select(1, 1), (distance(1) - distance(0)) / 2, 1e-3));
 }

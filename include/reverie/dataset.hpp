@@ -35,9 +35,11 @@ struct ImageList;
 /// An immutable list of images, most often with a class each. Cheap to copy.
 class Dataset {
  public:
-  /// Opens a tree of class folders, an image, an IDX images file or a known set ("mnist:train").
-  /// Image files are listed now and decoded when they are needed.
-  static Dataset open(const std::string& source, const Runtime& runtime = {});
+  /// Opens a tree of class folders, an image, a CSV list, an IDX images file, an .npz file or a
+  /// known set ("mnist:train"). Image files are listed now and decoded when they are needed.
+  /// `part` is the part of an .npz to read, unless the source names one ("file.npz:test").
+  static Dataset open(const std::string& source, const Runtime& runtime = {},
+                      const std::string& part = "");
 
   /// Takes images x height x width x channels bytes, and a class name for each image or for none.
   static Dataset from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,

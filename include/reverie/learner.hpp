@@ -28,7 +28,8 @@ class Learner {
   /// Changes the options for the tasks to come. The method and network sizes cannot change.
   void configure(const LearnerOptions& options);
 
-  /// Learns new classes, more images of known ones, or both.
+  /// Learns new classes, more images of known ones, or both. Returns no classes if the model has
+  /// already learned exactly these images.
   TaskInfo learn(const Dataset& task);
 
   /// The `top` most probable classes of each image, in input order.
@@ -46,6 +47,22 @@ class Learner {
   void dream(const std::filesystem::path& png, int per_class = 12, std::uint64_t seed = 0) const;
 
   ModelInfo info() const;
+
+  void rename_class(const std::string& from, const std::string& to);
+
+  // The next four need the method `analytic`.
+
+  /// Makes the classes one, together with `into` if that exists.
+  void join_classes(const std::vector<std::string>& classes, const std::string& into);
+
+  void drop_classes(const std::vector<std::string>& classes);
+
+  /// Adds what a model with the same features has learned.
+  void merge(const Learner& other);
+
+  /// A learner with these features and settings and no classes, whose models can be merged with
+  /// this one.
+  Learner without_classes() const;
 
   /// Replaces the file atomically: it is the old model or the new one, never a part.
   void save(const std::filesystem::path& path) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Prediction {
   std::string input;       ///< A path, or "file#index" for an image inside a file.
   std::vector<Guess> top;  ///< Most probable first. Empty if the image could not be read.
   std::string error;       ///< Why it could not be read.
+  /// Whether the image is unlike every class. Only `analytic` judges this.
+  std::optional<bool> unknown = {};
 };
 
 struct ClassScore {
@@ -38,8 +41,19 @@ struct Evaluation {
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], ordered as `labels`.
 };
 
+/// One class's part in one task.
+struct LearnedClass {
+  std::string name;
+  std::int64_t images = 0;
+  std::string fingerprint = {};  ///< One hash over all those images, to notice them if they return.
+  /// Of a new class, under `analytic`: images that were scored before they were learned.
+  std::int64_t held_out = 0;
+  std::int64_t correct = 0;
+  std::string collides_with = {};  ///< An older class that took many of them.
+};
+
 struct TaskInfo {
-  std::vector<ClassCount> classes;
+  std::vector<LearnedClass> classes;
 };
 
 struct StoredPart {

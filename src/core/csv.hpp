@@ -10,4 +10,13 @@ namespace reverie {
 /// formula gets a leading apostrophe.
 std::string csv_line(const std::vector<nlohmann::ordered_json>& cells);
 
+struct CsvRow {
+  std::size_t line = 0;
+  std::vector<std::string> cells;
+  bool unclosed_quote = false;
+};
+
+/// RFC 4180 with any line ending. Cells are trimmed, and rows with nothing in them left out.
+std::vector<CsvRow> parse_csv(std::string_view text, char delimiter);
+
 }  // namespace reverie

@@ -17,6 +17,8 @@ class Engine {
   at::ScalarType activations() const { return activations_; }
   bool fused() const { return runtime_.fused; }
 
+  const Runtime& runtime() const { return runtime_; }
+
   void report(const Progress& progress) const;
   void warn(const std::string& message) const;
 

@@ -51,11 +51,12 @@ OptionTable& OptionTable::add(std::string name, bool& field, std::string help) {
 
 OptionTable& OptionTable::add(std::string name, std::string& field,
                               std::vector<std::string> choices, std::string help) {
-  std::string range = fmt::format("one of {}", fmt::join(choices, ", "));
+  std::string range =
+      choices.empty() ? "any text" : fmt::format("one of {}", fmt::join(choices, ", "));
   fields_.push_back({{std::move(name), "", std::move(range), std::move(help)},
                      [&field] { return field; },
                      [&field, choices = std::move(choices)](const std::string& text) {
-                       if (std::ranges::find(choices, text) == choices.end()) return false;
+                       if (!choices.empty() && std::ranges::count(choices, text) == 0) return false;
                        field = text;
                        return true;
                      }});

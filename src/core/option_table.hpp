@@ -32,6 +32,7 @@ class OptionTable {
   OptionTable& add(std::string name, std::int64_t& field, Range range, std::string help);
   OptionTable& add(std::string name, double& field, Range range, std::string help);
   OptionTable& add(std::string name, bool& field, std::string help);
+  /// With no choices, any text will do.
   OptionTable& add(std::string name, std::string& field, std::vector<std::string> choices,
                    std::string help);
 

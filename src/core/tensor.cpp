@@ -21,6 +21,10 @@ void restore(const Slots& slots, const NamedTensors& values) {
     const auto found = values.find(slot.name);
     if (found == values.end()) fail("tensor '{}' is missing", slot.name);
     const Tensor& value = found->second;
+    if (slot.any_length && value.dim() == 1 && value.dtype() == slot.tensor->dtype()) {
+      *slot.tensor = value;
+      continue;
+    }
     if (value.sizes() != slot.tensor->sizes() || value.dtype() != slot.tensor->dtype()) {
       fail("tensor '{}' is {} {}, expected {} {}", slot.name, c10::toString(value.scalar_type()),
            value.sizes().vec(), c10::toString(slot.tensor->scalar_type()),
@@ -42,6 +46,10 @@ void pad_rows(Tensor& tensor, int64_t rows) {
   std::vector<int64_t> shape = tensor.sizes().vec();
   shape[0] = rows - shape[0];
   append_rows(tensor, at::zeros(shape, tensor.options()));
+}
+
+void repeat_first_row(Tensor& tensor, int64_t rows) {
+  append_rows(tensor, tensor.slice(0, 0, 1).repeat_interleave(rows - tensor.size(0), 0));
 }
 
 }  // namespace reverie

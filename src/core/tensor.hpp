@@ -20,6 +20,8 @@ struct Slot {
   Tensor* tensor = nullptr;
   bool trainable = false;
   double rate_factor = 1;  ///< Multiplies the learning rate.
+  bool any_length =
+      false;  ///< A vector that is never written to, and whose length is not known ahead.
 };
 
 using Slots = std::vector<Slot>;
@@ -45,6 +47,9 @@ void append_rows(Tensor& tensor, const Tensor& rows);
 
 /// Extends `tensor` with rows of zeros until it has `rows`.
 void pad_rows(Tensor& tensor, int64_t rows);
+
+/// Appends copies of row 0 until `tensor` has `rows`.
+void repeat_first_row(Tensor& tensor, int64_t rows);
 
 /// A CPU tensor of the indices.
 inline Tensor index_tensor(const std::vector<int64_t>& indices) {

@@ -18,6 +18,9 @@ std::string ascii_lower(std::string text);
 
 std::string_view trim(std::string_view text);
 
+/// Every piece, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
 /// Spells out control characters, which a terminal would obey.
 std::string printable(std::string_view text);
 

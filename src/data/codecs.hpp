@@ -8,11 +8,12 @@
 #include "reverie/dataset.hpp"
 #include "store/files.hpp"
 
-// All that needs libvips or zlib. The reverie_codecs target implements it.
+// All that needs libvips, zlib or libarchive. The reverie_codecs target implements it.
 
 namespace reverie {
 
 inline constexpr int64_t kMaxImagePixels = int64_t{1} << 28;
+inline constexpr int64_t kMaxArrayBytes = int64_t{1} << 34;
 
 /// The size and channels of an image file, from its header.
 ImageShape probe_image(const fs::path& path);
@@ -27,11 +28,23 @@ std::string encode_sheet(const Tensor& images, const std::vector<std::string>& c
 /// Reads up to `count` more bytes of a file, and fewer only at its end.
 using ByteReader = std::function<std::string(std::size_t count)>;
 
+/// A reader over `read`, which fills some of a buffer and returns how much: 0 at the end. Memory
+/// grows with what arrives, so a false count in a header allocates nothing.
+ByteReader chunked_reader(std::function<std::size_t(char*, std::size_t)> read);
+
+std::vector<std::string> zip_entries(const fs::path& path);
+ByteReader open_zip_entry(const fs::path& path, const std::string& entry);
+
 /// Opens a file that may be gzipped.
 ByteReader open_maybe_gzipped(const fs::path& path);
 
 /// `text` in Unicode's composed form (NFC). Throws if it is not UTF-8.
 std::string composed(const std::string& text);
+
+/// A text file's bytes as UTF-8. Throws unless they are UTF-8, or UTF-16 with a byte-order mark.
+std::string decode_text_file(const std::string& bytes);
+
+std::string to_utf8(const std::u32string& letters);
 
 std::string sha256(std::string_view bytes);
 

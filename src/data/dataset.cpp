@@ -11,10 +11,16 @@
 namespace reverie {
 namespace {
 
-ImageList read_source(const std::string& source, const Runtime& runtime) {
+ImageList read_source(const std::string& source, const Runtime& runtime, const std::string& part) {
   std::error_code ignored;
   if (fs::is_directory(source, ignored)) return read_folder(source, runtime);
+  const std::string lower = ascii_lower(source);
+  if (lower.ends_with(".npz")) return read_npz(source, part, /*part_is_default=*/true);
+  if (lower.ends_with(".csv") || lower.ends_with(".tsv")) return read_csv_list(source);
   if (!fs::exists(source, ignored)) {
+    if (const std::size_t at = lower.rfind(".npz:"); at != std::string::npos) {
+      return read_npz(source.substr(0, at + 4), source.substr(at + 5), /*part_is_default=*/false);
+    }
     if (const auto known = find_known_set(source, runtime)) return read_idx(*known, source);
     require_readable(source);
   }
@@ -22,7 +28,9 @@ ImageList read_source(const std::string& source, const Runtime& runtime) {
   if (!fs::is_empty(source, ignored) && is_idx(source)) return read_idx(source, source);
   ImageList image = ImageList::of(file_source({source}), {""});
   image.label_problem = fmt::format(
-      "'{}' has no classes; expected class folders, an IDX images file or a known set", source);
+      "'{}' has no classes; expected class folders, a CSV list, an IDX or .npz file, or a known "
+      "set",
+      source);
   return image;
 }
 
@@ -40,9 +48,9 @@ ClassShare parse_share(std::string_view text, const std::vector<std::string>& na
 
 Dataset::Dataset(ImageList images) : images_(std::make_shared<ImageList>(std::move(images))) {}
 
-Dataset Dataset::open(const std::string& source, const Runtime& runtime) {
+Dataset Dataset::open(const std::string& source, const Runtime& runtime, const std::string& part) {
   try {
-    return Dataset(read_source(source, runtime));
+    return Dataset(read_source(source, runtime, part));
   } catch (const fs::filesystem_error& error) {
     fail("cannot read '{}': {}", error.path1().string(), error.code().message());
   }
@@ -118,9 +126,8 @@ Dataset Dataset::select(const std::vector<ClassShare>& classes) const {
 Dataset Dataset::select(const std::string& classes) const {
   const std::string text = composed(classes);
   std::vector<ClassShare> shares;
-  for (std::size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
-    end = std::min(text.find(',', begin), text.size());
-    const std::string_view entry = trim(std::string_view(text).substr(begin, end - begin));
+  for (const std::string_view piece : split(text, ',')) {
+    const std::string_view entry = trim(piece);
     if (entry.empty()) fail<UsageError>("the class list '{}' has an empty entry", classes);
     shares.push_back(parse_share(entry, images_->class_names));
   }

@@ -21,12 +21,6 @@ bool is_clutter(const fs::path& path) {
                                                    "$recycle.bin", "system volume information"});
 }
 
-bool has_image_extension(const fs::path& path) {
-  return is_one_of(path.extension().string(),
-                   {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp",
-                    ".gif", ".heic", ".heif", ".avif"});
-}
-
 bool is_plainly_no_image(const fs::path& path) {
   return is_one_of(path.extension().string(), {".txt", ".md", ".markdown", ".db", ".ini", ".json",
                                                ".csv", ".xml", ".xmp", ".aae", ".yaml", ".html"}) ||
@@ -97,6 +91,12 @@ struct Walk {
 };
 
 }  // namespace
+
+bool has_image_extension(const fs::path& path) {
+  return is_one_of(path.extension().string(),
+                   {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp",
+                    ".gif", ".heic", ".heif", ".avif"});
+}
 
 ImageList read_folder(const fs::path& root, const Runtime& runtime) {
   const Listing top = list(root);

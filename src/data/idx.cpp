@@ -5,7 +5,6 @@
 namespace reverie {
 namespace {
 
-constexpr int64_t kMaxValues = int64_t{1} << 34;
 constexpr char kUnsignedByte = 0x08;
 constexpr char kInteger = 0x0c;
 
@@ -38,8 +37,8 @@ IdxArray read_array(const fs::path& path) {
   for (int64_t left = big_endian(magic.substr(3)); left > 0; --left) {
     const int64_t size = big_endian(read(4));
     if (size == 0) fail("'{}' is empty", path.string());
-    if (size > kMaxValues / values) {
-      fail("'{}' declares more than the limit of {} values", path.string(), kMaxValues);
+    if (size > kMaxArrayBytes / values) {
+      fail("'{}' declares more than the limit of {} values", path.string(), kMaxArrayBytes);
     }
     values *= size;
     array.shape.push_back(size);

@@ -70,9 +70,13 @@ std::shared_ptr<const ImageSource> file_source(std::vector<fs::path> paths) {
 
 Tensor conform(Tensor pixels, ImageShape shape) {
   if (pixels.size(1) != shape.height || pixels.size(2) != shape.width) {
-    pixels = at::_upsample_bilinear2d_aa(pixels.contiguous().permute({0, 3, 1, 2}),
-                                         {shape.height, shape.width}, /*align_corners=*/false)
-                 .permute({0, 2, 3, 1});
+    const Tensor planes = pixels.contiguous().permute({0, 3, 1, 2});
+    const std::vector<int64_t> size = {shape.height, shape.width};
+    // Pretrained networks take the creases of a large bilinear enlargement for texture.
+    const bool enlarges = shape.height * shape.width > 4 * pixels.size(1) * pixels.size(2);
+    pixels = enlarges ? at::_upsample_bicubic2d_aa(planes, size, /*align_corners=*/false)
+                      : at::_upsample_bilinear2d_aa(planes, size, /*align_corners=*/false);
+    pixels = pixels.permute({0, 2, 3, 1});
   }
   if (pixels.size(3) > shape.channels) {
     const Tensor luma = at::tensor({0.299F, 0.587F, 0.114F}).unsqueeze(1);  // ITU-R BT.601

@@ -44,8 +44,7 @@ std::string file_name(const KnownSet& known, std::string_view kind) {
 }
 
 fs::path cache_folder() {
-  const std::string cache = environment("XDG_CACHE_HOME");
-  return (cache.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(cache)) / "reverie";
+  return cache_home() / "reverie";
 }
 
 std::optional<fs::path> find_on_disk(const KnownSet& known) {
@@ -77,7 +76,7 @@ fs::path fetch(const KnownSet& known, std::string_view kind, std::string_view ha
     }
   };
   try {
-    download(url, path, verify, runtime);
+    download({url}, path, verify, runtime);
   } catch (const Error& error) {
     fail("{}; to work offline, put the IDX files in $REVERIE_DATA/{}", error.what(), known.set);
   }

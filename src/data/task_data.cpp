@@ -1,6 +1,7 @@
 #include "data/task_data.hpp"
 
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <algorithm>
 
@@ -26,6 +27,7 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
     pixels_ = at::empty({total, shape.height, shape.width, shape.channels}, at::kByte);
   }
 
+  std::map<int, std::uint64_t> hashes;
   for (int64_t done = 0; done < total;) {
     const auto chunk =
         std::span(listed).subspan(done, std::min(images_per_pass(shape), total - done));
@@ -42,7 +44,11 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
       pixels_.narrow(0, size(), std::ssize(readable))
           .copy_(read.pixels.index_select(0, index_tensor(readable)));
     }
-    for (const int64_t i : readable) items_.push_back(chunk[i]);
+    for (const int64_t i : readable) {
+      items_.push_back(chunk[i]);
+      hashes[chunk[i].label] += XXH3_64bits(
+          read.pixels.const_data_ptr<std::uint8_t>() + (i * shape.values()), shape.values());
+    }
     done += std::ssize(chunk);
     engine.report({"read images", done, total});
   }
@@ -50,18 +56,38 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   if (pixels_.defined()) pixels_ = pixels_.narrow(0, 0, size()).to(engine.device());
 
   std::map<int, int64_t> positions;
-  for (const ImageList::Item& item : items_) positions[item.label];
-  for (auto& [label, position] : positions) {
-    position = std::ranges::find(class_names, list.class_names[label]) - class_names.begin();
+  for (const auto& [label, hash] : hashes) {
+    const int64_t position =
+        std::ranges::find(class_names, list.class_names[label]) - class_names.begin();
     if (position == std::ssize(class_names)) class_names.push_back(list.class_names[label]);
-    classes_.push_back(position);
+    positions[label] = position;
+    fingerprints_[position] = hash;
   }
-  std::ranges::sort(classes_);
   std::vector<int64_t> labels;
   labels.reserve(items_.size());
   for (const ImageList::Item& item : items_) labels.push_back(positions[item.label]);
   labels_ = index_tensor(labels);
-  class_counts_ = labels_.bincount({}, std::ssize(class_names));
+  count_classes(std::ssize(class_names));
+}
+
+void TaskData::count_classes(int64_t total) {
+  class_counts_ = labels_.bincount({}, total);
+  classes_.clear();
+  for (const auto& [label, hash] : fingerprints_) classes_.push_back(label);
+}
+
+std::string TaskData::fingerprint(int64_t label) const {
+  return fmt::format("{:016x}", fingerprints_.at(label));
+}
+
+void TaskData::drop_classes(const std::vector<int64_t>& labels) {
+  const Tensor kept = at::isin(labels_, index_tensor(labels)).logical_not().nonzero().flatten();
+  for (int64_t i = 0; i < kept.size(0); ++i) items_[i] = items_[kept.const_data_ptr<int64_t>()[i]];
+  items_.resize(kept.size(0));
+  if (pixels_.defined()) pixels_ = pixels_.index_select(0, kept.to(pixels_.device()));
+  labels_ = labels_.index_select(0, kept);
+  for (const int64_t label : labels) fingerprints_.erase(label);
+  count_classes(class_counts_.size(0));
 }
 
 Batch TaskData::batch(const Tensor& indices) const {

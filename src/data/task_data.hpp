@@ -21,6 +21,8 @@ class TaskData {
   TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& class_names,
            const Engine& engine, int64_t memory_bytes = default_memory_bytes());
 
+  static int64_t default_memory_bytes();
+
   int64_t size() const { return std::ssize(items_); }
 
   /// Of every image, on the CPU.
@@ -31,6 +33,11 @@ class TaskData {
 
   /// The classes that this task has images of, in rising order.
   const std::vector<int64_t>& classes() const { return classes_; }
+
+  /// One hash of a class's images, in any order.
+  std::string fingerprint(int64_t label) const;
+
+  void drop_classes(const std::vector<int64_t>& labels);
 
   Batch batch(const Tensor& indices) const;
 
@@ -43,7 +50,7 @@ class TaskData {
                       const std::function<void(const Batch&)>& visit) const;
 
  private:
-  static int64_t default_memory_bytes();
+  void count_classes(int64_t total);
 
   Dataset dataset_;
   ImageShape shape_;
@@ -53,6 +60,7 @@ class TaskData {
   Tensor labels_;
   Tensor class_counts_;
   std::vector<int64_t> classes_;
+  std::map<int64_t, std::uint64_t> fingerprints_;
 };
 
 /// How many images of `shape` to read, or pass through a network, at a time.

@@ -15,7 +15,9 @@ constexpr std::size_t kMaxVariants = 10000;
 /// A path is relative to the experiment file. A name such as "mnist:train" stays as it is.
 std::string locate(const std::string& source, const fs::path& folder) {
   std::error_code ignored;
-  const bool known = source.find(':') != std::string::npos && !fs::exists(folder / source, ignored);
+  const bool known = source.find(':') != std::string::npos &&
+                     source.find(".npz:") == std::string::npos &&
+                     !fs::exists(folder / source, ignored);
   return known ? source : (folder / source).string();
 }
 

@@ -133,18 +133,19 @@ std::vector<StreamTask> split_classes(const StreamTask& all, const StreamSpec& s
 }  // namespace
 
 StreamTask StreamMaker::open(const DataSpec& data, const StreamSpec& stream, std::uint64_t seed) {
-  const auto labelled = [&](const std::string& source) {
-    if (!opened_.contains(source)) {
+  const auto labelled = [&](const std::string& source, const std::string& part) {
+    const auto key = std::pair(source, part);
+    if (!opened_.contains(key)) {
       at_place(data.where, [&] {
-        const Dataset images = Dataset::open(source, runtime_);
-        opened_.emplace(source, images.select(whole_classes(images)));
+        const Dataset images = Dataset::open(source, runtime_, part);
+        opened_.emplace(key, images.select(whole_classes(images)));
       });
     }
-    return opened_.at(source);
+    return opened_.at(key);
   };
-  const Dataset train = labelled(data.train);
+  const Dataset train = labelled(data.train, "train");
   StreamTask all = stream.validation > 0 ? hold_out(train, stream.validation)
-                                         : StreamTask{train, labelled(data.test)};
+                                         : StreamTask{train, labelled(data.test, "test")};
   if (all.test.size() == 0)
     fail<UsageError>("{}: the validation share leaves no image to score on", data.where);
   if (stream.long_tail > 1)

@@ -22,7 +22,7 @@ class StreamMaker {
   StreamTask open(const DataSpec& data, const StreamSpec& stream, std::uint64_t seed);
 
   Runtime runtime_;
-  std::map<std::string, Dataset> opened_;
+  std::map<std::pair<std::string, std::string>, Dataset> opened_;
 };
 
 /// At most about `count` images, evenly spaced.

@@ -1,5 +1,7 @@
 #include "learner/model.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "methods/registry.hpp"
 
@@ -13,11 +15,17 @@ Settings with_budget(const ModelRecord& record, const std::string& budget) {
   const std::vector<OptionInfo> before = method_options(record.method, record.budget);
   const std::vector<OptionInfo> after = method_options(record.method, budget);
   for (std::size_t i = 0; i < after.size(); ++i) {
-    if (after[i].value != before[i].value && (record.tasks.empty() || !after[i].fixed)) {
+    if (after[i].value != before[i].value && (!record.is_built() || !after[i].fixed)) {
       settings[after[i].name] = after[i].value;
     }
   }
   return settings;
+}
+
+/// Whether naming this backbone asks for anything. Methods other than analytic always learn from
+/// scratch, and a model's backbone has been chosen.
+bool is_a_choice(const std::string& backbone, const ModelRecord& record) {
+  return backbone != "auto" && (backbone != "none" || record.method == "analytic");
 }
 
 }  // namespace
@@ -36,8 +44,10 @@ std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& t
   TaskClasses classes;
   for (const TaskInfo& task : record.tasks) {
     classes = {classes.total, classes.total, {}};
-    for (const ClassCount& each : task.classes) classes.present.push_back(positions.at(each.name));
-    classes.total = std::max(classes.total, classes.present.at(task.classes.size() - 1) + 1);
+    for (const LearnedClass& each : task.classes) {
+      classes.present.push_back(positions.at(each.name));
+      classes.total = std::max(classes.total, classes.present.back() + 1);
+    }
     method->grow(classes, blank);
   }
   if (classes.total != std::ssize(record.classes)) fail("its classes do not match its tasks");
@@ -46,8 +56,20 @@ std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& t
   return method;
 }
 
+Model copy_of(const Model& model, at::Device device) {
+  return {model.record, rebuild(model.record, tensors_of(model.method->slots()), device)};
+}
+
+bool ModelRecord::has_learned(const std::string& name, const std::string& fingerprint) const {
+  return std::ranges::any_of(tasks, [&](const TaskInfo& task) {
+    return std::ranges::any_of(task.classes, [&](const LearnedClass& each) {
+      return each.fingerprint == fingerprint && each.name == name;
+    });
+  });
+}
+
 ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
-  const bool trained = !record.tasks.empty();
+  const bool trained = record.is_built();
   if (options.method && !(trained && *options.method == "auto")) {
     const std::string method = resolve_method(*options.method);
     if (trained && method != record.method) {
@@ -58,8 +80,7 @@ ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
   }
   Settings settings = options.budget ? with_budget(record, *options.budget) : record.settings;
   for (const auto& [name, value] : options.settings) {
-    // No backbone means the method's own network, learned from scratch.
-    if (name != "backbone" || value != "none") settings[name] = value;
+    if (name != "backbone" || is_a_choice(value, record)) settings[name] = value;
   }
   record.budget = options.budget.value_or(record.budget);
   record.seed = options.seed.value_or(record.seed);

@@ -16,6 +16,11 @@ struct ModelRecord {
   ImageShape input;
   std::vector<std::string> classes;
   std::vector<TaskInfo> tasks;
+
+  /// Whether the first task has fixed the networks.
+  bool is_built() const { return input.values() > 0; }
+
+  bool has_learned(const std::string& name, const std::string& fingerprint) const;
 };
 
 /// A learner never changes its model: it makes the next one, and swaps them when that is whole.
@@ -28,6 +33,8 @@ struct Model {
 /// starting a task both come through here, so saving between tasks cannot change a result.
 std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& tensors,
                                 at::Device device);
+
+Model copy_of(const Model& model, at::Device device);
 
 /// `record` with the options applied. Throws if they do not suit what it has learned.
 ModelRecord configured(ModelRecord record, const LearnerOptions& options);

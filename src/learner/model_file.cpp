@@ -8,7 +8,8 @@ namespace reverie {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageShape, height, width, channels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClassCount, name, images)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LearnedClass, name, images, fingerprint, held_out, correct,
+                                   collides_with)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskInfo, classes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, method, budget, seed, settings, input, classes,
                                    tasks)

@@ -24,17 +24,16 @@ Tensor positions_of(const std::vector<std::string>& names,
   return index_tensor(positions);
 }
 
-/// Calls `visit` with each part of `items`, its images, and their logits on the CPU.
+/// Calls `visit` with each part of `items`, its images, and the model's answer.
 void for_each_prediction(
     const Model& model, const ImageList& list, Items items, const Engine& engine,
-    const std::function<void(Items, const ImageBatch&, const Tensor&)>& visit) {
+    const std::function<void(Items, const ImageBatch&, const Answer&)>& visit) {
   const ImageShape shape = model.record.input;
   const int64_t total = std::ssize(items);
   for (int64_t done = 0; done < total;) {
     const Items part = items.subspan(done, std::min(images_per_pass(shape), total - done));
     const ImageBatch batch = list.read(part, shape);
-    const Tensor logits = model.method->logits(batch.pixels.to(engine.device()), engine);
-    visit(part, batch, logits.cpu());
+    visit(part, batch, model.method->answer(batch.pixels.to(engine.device()), engine));
     done += std::ssize(part);
     engine.report({"predict", done, total});
   }
@@ -47,8 +46,9 @@ void Learner::predict(const Dataset& images, int top,
   if (top < 1) fail<UsageError>("top must be 1 or more, not {}", top);
   const Model& model = trained();
   const ImageList& list = images.images();
-  const auto visit = [&](Items part, const ImageBatch& batch, const Tensor& logits) {
-    const Tensor probabilities = logits.softmax(1, at::kDouble);
+  const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
+    const Tensor probabilities = answer.logits.cpu().softmax(1, at::kDouble);
+    const Tensor unknown = answer.unknown.defined() ? answer.unknown.cpu() : Tensor();
     const auto [best, classes] = probabilities.topk(std::min<int64_t>(top, probabilities.size(1)));
     const auto confidences = best.accessor<double, 2>();
     const auto labels = classes.accessor<int64_t, 2>();
@@ -57,6 +57,8 @@ void Learner::predict(const Dataset& images, int top,
       for (int64_t rank = 0; rank < labels.size(1) && prediction.error.empty(); ++rank) {
         prediction.top.push_back({model.record.classes[labels[i][rank]], confidences[i][rank]});
       }
+      if (unknown.defined() && prediction.error.empty())
+        prediction.unknown = unknown.const_data_ptr<bool>()[i];
       deliver(std::move(prediction));
     }
   };
@@ -75,8 +77,9 @@ Evaluation Learner::evaluate(const Dataset& images, const std::vector<std::strin
   const ImageList& list = images.images();
   const Tensor allowed = positions_of(among, model.record.classes);
   ConfusionCounter counter(model.record.classes, images.classes());
-  const auto visit = [&](Items part, const ImageBatch& batch, const Tensor& logits) {
-    const Tensor best = allowed.index_select(0, logits.index_select(1, allowed).argmax(1));
+  const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
+    const Tensor best =
+        allowed.index_select(0, answer.logits.cpu().index_select(1, allowed).argmax(1));
     for (std::size_t i = 0; i < part.size(); ++i) {
       if (batch.errors[i].empty()) {
         counter.add(list.class_names[part[i].label], best.const_data_ptr<int64_t>()[i]);

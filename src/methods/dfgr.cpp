@@ -150,7 +150,7 @@ class Dfgr final : public ReplayMethod {
     statistics_.counts.zero_();
     StatisticsUpdate update(statistics_, replay.labels.bincount({}, task.classes.total));
     update.add(features_of(classifier_.trunk, replay.images, task.engine), replay.labels);
-    update.finish();
+    statistics_ = update.result();
     statistics_.counts = counts;
   }
 

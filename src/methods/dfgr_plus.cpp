@@ -6,6 +6,7 @@
 #include "methods/registry.hpp"
 #include "methods/replay_method.hpp"
 #include "train/class_matching.hpp"
+#include "train/discriminant.hpp"
 #include "train/losses.hpp"
 #include "train/replay.hpp"
 
@@ -33,7 +34,7 @@ struct PlusOptions {
   double hold_replay = 10;
   double hold_real = 1;
   double ridge = 0.1;
-  double shrinkage = 0.01;
+  double shrinkage = 0.003;
 
   void declare(OptionTable& table) {
     table.add("augment.shift", shift, {0, 16}, "Pixels that training images may move. 0 is off.");
@@ -68,7 +69,8 @@ class DfgrPlus final : public ReplayMethod {
       adapt_features(task);
     }
     measure_task(task);
-    classifier_.head = statistics_.discriminant(options_.shrinkage);
+    classifier_.head =
+        calibrated(discriminant(statistics_, {options_.shrinkage}), statistics_.means);
     teach_generator(task);
   }
 

@@ -18,6 +18,10 @@ class Ewc final : public FineTuning {
 
   void grow(const TaskClasses& classes, Initializer& initializer) override {
     FineTuning::grow(classes, initializer);
+    if (classes.old > 0) {
+      repeat_first_row(importance_.of("classifier.head.weight"), 1 + classes.total);
+      repeat_first_row(importance_.of("classifier.head.bias"), 1 + classes.total);
+    }
     importance_.cover(classifier_.slots());
   }
 

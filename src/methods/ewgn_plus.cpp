@@ -10,7 +10,7 @@
 #include "methods/input_options.hpp"
 #include "methods/registry.hpp"
 #include "nets/classifier.hpp"
-#include "train/class_statistics.hpp"
+#include "train/discriminant.hpp"
 #include "train/losses.hpp"
 
 namespace reverie {
@@ -80,8 +80,7 @@ class EwgnPlus final : public Method {
       update.add(forward(features_, to_input(batch.images), {task.engine}),
                  at::searchsorted(classes, batch.labels));
     });
-    update.finish();
-    context.gate = GaussianMixture::of(statistics, shrinkage_);
+    context.gate = GaussianMixture::of(update.result(), shrinkage_);
   }
 
   /// log of the sum over tasks of p(image | task) p(class | image, task)

@@ -39,7 +39,10 @@ void FineTuning::build(ImageShape input, Initializer& initializer) {
 }
 
 void FineTuning::grow(const TaskClasses& classes, Initializer& initializer) {
-  classifier_.grow(classes.total, initializer);
+  if (classes.old == 0 || softmax_ == "task")
+    return classifier_.grow(1 + classes.total, initializer);
+  repeat_first_row(classifier_.head.weight, 1 + classes.total);
+  repeat_first_row(classifier_.head.bias, 1 + classes.total);
 }
 
 void FineTuning::learn(const Task& task) {
@@ -47,7 +50,7 @@ void FineTuning::learn(const Task& task) {
 }
 
 Tensor FineTuning::logits(const Tensor& images, const Engine& engine) const {
-  return classifier_.logits(to_input(images), {engine});
+  return classifier_.logits(to_input(images), {engine}).slice(1, 1);
 }
 
 Slots FineTuning::slots() {
@@ -57,7 +60,8 @@ Slots FineTuning::slots() {
 Tensor FineTuning::task_logits(const Task& task, const Tensor& input, const Pass& pass) const {
   const Tensor all = classifier_.logits(input, pass);
   if (softmax_ == "all") return all;
-  return all.masked_fill(task.data.class_counts().eq(0).to(all.device()), -1e4);
+  return all.masked_fill(
+      at::constant_pad_nd(task.data.class_counts(), {1, 0}).eq(0).to(all.device()), -1e4);
 }
 
 Supervised FineTuning::supervised(const Task& task) {
@@ -66,7 +70,7 @@ Supervised FineTuning::supervised(const Task& task) {
                   const Step& each) mutable {
     const Batch batch = task.data.batch(sampler.indices(each.index, schedule_.batch));
     const Pass pass{task.engine, Mode::training, each.random};
-    return StepResult::of(task_logits(task, to_input(batch.images), pass), batch.labels);
+    return StepResult::of(task_logits(task, to_input(batch.images), pass), batch.labels + 1);
   };
   return {"classifier", schedule_, task.data.size(), classifier_.slots(), std::move(step)};
 }

@@ -22,12 +22,14 @@ class FineTuning : public Method {
   Slots slots() override;
 
  protected:
-  /// The logits that the task's softmax runs over; the others are pushed far down.
+  /// [images, 1 + classes]. Those outside the task's softmax are pushed far down.
   Tensor task_logits(const Task& task, const Tensor& input, const Pass& pass) const;
 
   /// Cross-entropy on the task's images.
   Supervised supervised(const Task& task);
 
+  /// Row 0 of its head is a spare class, from which new ones are copied. The papers' baselines
+  /// have all their outputs from the start, and this is the same without knowing how many.
   Classifier classifier_;
 
  private:

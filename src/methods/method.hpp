@@ -20,6 +20,8 @@ struct Task {
   TaskClasses classes;
   Random random;
   const Engine& engine;
+  /// Takes the true and predicted classes of images that the method has not learned yet.
+  std::function<void(const Tensor& labels, const Tensor& predicted)> on_held_out;
 
   bool is_first() const { return classes.old == 0; }
   void train(const Phase& phase) const { reverie::train(phase, random, engine); }
@@ -30,6 +32,11 @@ struct Task {
   }
 };
 
+struct Answer {
+  Tensor logits;
+  Tensor unknown = {};  ///< For each image, if the method can tell: is it unlike every class?
+};
+
 /// A way to learn. The learner calls declare(), build(), and then grow() and learn() for each task.
 /// To load a model it makes the same calls but for learn(), and fills slots().
 class Method {
@@ -37,6 +44,9 @@ class Method {
   virtual ~Method() = default;
 
   virtual void declare(OptionTable& table) = 0;
+
+  /// Fills in the options that depend on the first task, before anything is built.
+  virtual void settle(ImageShape /*native*/, const Engine& /*engine*/) {}
 
   /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).
   virtual ImageShape input_shape(ImageShape native) const = 0;
@@ -55,7 +65,14 @@ class Method {
   /// Everything that the method keeps between tasks.
   virtual Slots slots() = 0;
 
+  virtual Answer answer(const Tensor& images, const Engine& engine) const {
+    return {logits(images, engine)};
+  }
+
   virtual const Generator* generator() const { return nullptr; }
+
+  /// Whether it only adds up images, in one pass, and so forgets none.
+  virtual bool only_sums() const { return false; }
 };
 
 }  // namespace reverie

@@ -15,6 +15,7 @@ struct Entry {
 };
 
 constexpr auto kMethods = std::to_array<Entry>({
+    {"analytic", make_analytic, "A closed-form head on frozen features; what auto chooses"},
     {"dfgr-plus", make_dfgr_plus,
      "Our DFGR: classifies from class statistics that follow the features"},
     {"dfgr", make_dfgr, "Data-free generative replay, as published"},
@@ -26,7 +27,7 @@ constexpr auto kMethods = std::to_array<Entry>({
 });
 
 const Entry& find(const std::string& name) {
-  const std::string wanted = name == "auto" ? "dfgr-plus" : name;
+  const std::string wanted = name == "auto" ? "analytic" : name;
   std::vector<std::string> names = {"auto"};
   for (const Entry& entry : kMethods) {
     if (entry.name == wanted) return entry;

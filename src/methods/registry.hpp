@@ -16,6 +16,7 @@ std::unique_ptr<Method> make_method(const std::string& name, const std::string& 
 OptionTable options_of(Method& method);
 
 // Each is defined in its method's file.
+std::unique_ptr<Method> make_analytic(Budget budget);
 std::unique_ptr<Method> make_dfgr(Budget budget);
 std::unique_ptr<Method> make_dfgr_plus(Budget budget);
 std::unique_ptr<Method> make_ewgn(Budget budget);

@@ -37,7 +37,7 @@ void ReplayMethod::measure_task(const Task& task) {
   task.data.for_each_batch("statistics", [&](const Batch& batch) {
     update.add(features_of(classifier_.trunk, batch.images, task.engine), batch.labels);
   });
-  update.finish();
+  statistics_ = update.result();
 }
 
 Tensor features_of(const Network& trunk, const Tensor& images, const Engine& engine) {

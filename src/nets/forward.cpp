@@ -29,6 +29,15 @@ Tensor as_rows(const Tensor& map) {
   return map.permute({0, 2, 3, 1}).flatten(1, 2);
 }
 
+/// Scaled dot-product attention.
+Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values) {
+  if (!queries.is_cpu() || queries.scalar_type() != at::kBFloat16)
+    return at::scaled_dot_product_attention(queries, keys, values);
+  // Without AMX, LibTorch's fused kernel widens bf16 to fp32 for its products; matmul does not.
+  const Tensor scaled = queries.contiguous() / std::sqrt(static_cast<double>(queries.size(-1)));
+  return scaled.matmul(keys.contiguous().mT()).softmax(-1).matmul(values);
+}
+
 struct Runner {
   const Pass& pass;
   Tensor x;
@@ -43,7 +52,8 @@ struct Runner {
     };
     const Tensor bias = layer.bias.defined() ? layer.bias.to(type) : Tensor();
     const int64_t padding = layer.weight.size(2) / 2;
-    return at::conv2d(cast(input), cast(effective_weight(layer, pass.mode)), bias, 1, padding);
+    return at::conv2d(cast(input), cast(effective_weight(layer, pass.mode)), bias, layer.stride,
+                      padding);
   }
 
   Tensor normalize(const BatchNorm& layer, const Tensor& gain, const Tensor& shift) const {
@@ -98,7 +108,9 @@ struct Runner {
     return fused() && even ? average_pool_fused(x) : at::avg_pool2d(x, 2);
   }
 
-  Tensor operator()(const MaxPool& /*layer*/) const { return at::max_pool2d(x, 2); }
+  Tensor operator()(const MaxPool& layer) const {
+    return at::max_pool2d(x, layer.window, 2, layer.padding);
+  }
 
   Tensor operator()(const GridPool& layer) const {
     const bool half = x.size(2) == 2 * layer.side && x.size(3) == 2 * layer.side;
@@ -147,6 +159,46 @@ struct Runner {
     const Tensor map = attended.unflatten(1, {x.size(2), x.size(3)}).permute({0, 3, 1, 2});
     return x + convolve(layer.output, map * layer.gate.to(x.dtype()));
   }
+
+  static Tensor apply(const Dense& layer, const Tensor& input) {
+    return at::linear(input.to(layer.weight.dtype()), layer.weight, layer.bias);
+  }
+
+  Tensor operator()(const RescaleChannels& layer) const {
+    return (x * layer.scale).add_(layer.shift);
+  }
+  Tensor operator()(const Dense& layer) const { return apply(layer, x); }
+
+  /// Tokens stay in fp32 between blocks: bf16 would lose the small steps that each block adds.
+  Tensor operator()(const PatchEmbedding& layer) const {
+    const Tensor rows =
+        x.permute({0, 2, 3, 1}).unflatten(2, {-1, layer.patch}).unflatten(1, {-1, layer.patch});
+    const Tensor patches = rows.transpose(2, 3).flatten(3).flatten(1, 2);
+    return at::cat({layer.class_token.expand({x.size(0), 1, -1}),
+                    apply(layer.projection, patches) + layer.positions},
+                   1);
+  }
+
+  Tensor operator()(const LayerNorm& layer) const {
+    return at::layer_norm(x, layer.gain.sizes(), layer.gain, layer.shift, layer.epsilon);
+  }
+
+  Tensor operator()(const Attention& layer) const {
+    const Tensor parts = apply(layer.query_key_value, x)
+                             .unflatten(2, {3, -1, layer.head_size})
+                             .permute({2, 0, 3, 1, 4});
+    const Tensor mixed = attend(parts[0], parts[1], parts[2]);
+    return apply(layer.output, mixed.transpose(1, 2).flatten(2));
+  }
+
+  Tensor operator()(const Gelu& /*layer*/) const { return at::gelu(x); }
+
+  Tensor operator()(const SwiGlu& /*layer*/) const {
+    const std::vector<Tensor> halves = x.chunk(2, -1);
+    return at::silu(halves[0]) * halves[1];
+  }
+
+  Tensor operator()(const FirstToken& /*layer*/) const { return x.select(1, 0); }
 };
 
 }  // namespace

@@ -24,8 +24,10 @@ struct Weights {
   Tensor singular = {};
 };
 
-/// Stride 1, padded to keep the size.
-struct Conv : Weights {};
+/// Padded so that a stride of 1 keeps the size.
+struct Conv : Weights {
+  int64_t stride = 1;
+};
 
 /// Computed in fp32: these layers are small, and logits need the precision.
 struct Linear : Weights {};
@@ -55,7 +57,12 @@ struct SquareRoot {};
 
 /// Halves the size.
 struct AveragePool {};
-struct MaxPool {};
+
+/// With a stride of 2.
+struct MaxPool {
+  int64_t window = 2;
+  int64_t padding = 0;
+};
 
 /// Averages over a grid of `side` x `side` cells, to a vector in fp32.
 struct GridPool {
@@ -102,10 +109,51 @@ struct SelfAttention {
   Tensor gate;
 };
 
+// The layers below serve frozen, pretrained networks. They have no slots: their tensors come from
+// the publisher's file.
+
+/// x * scale + shift, by channel.
+struct RescaleChannels {
+  Tensor scale;
+  Tensor shift;
+};
+
+/// A linear layer at the precision of its weights.
+struct Dense : Weights {};
+
+/// From an image to [images, tokens, channels]: a class token, and then one for each patch.
+struct PatchEmbedding {
+  Dense projection;
+  int64_t patch = 0;
+  Tensor class_token;
+  Tensor positions;
+};
+
+struct LayerNorm {
+  Tensor gain;
+  Tensor shift;
+  double epsilon = 0;
+};
+
+/// Multi-head attention among tokens.
+struct Attention {
+  Dense query_key_value;
+  Dense output;
+  int64_t head_size = 0;
+};
+
+struct Gelu {};
+
+/// SiLU of the first half of the channels, times the second.
+struct SwiGlu {};
+
+struct FirstToken {};
+
 struct Layer {
   std::variant<Conv, Linear, BatchNorm, ConditionalNorm, LeakyRelu, Tanh, SquareRoot, AveragePool,
                MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
-               SelfAttention>
+               SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention, Gelu,
+               SwiGlu, FirstToken>
       kind;
 };
 

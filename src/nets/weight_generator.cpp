@@ -82,8 +82,4 @@ Tensor pooled_brightness(const Tensor& images, const Tensor& brightness) {
   return at::adaptive_avg_pool2d(unit_range(images).mean(0), brightness.sizes().slice(1));
 }
 
-void repeat_first_row(Tensor& tensor, int64_t rows) {
-  append_rows(tensor, tensor.slice(0, 0, 1).repeat_interleave(rows - tensor.size(0), 0));
-}
-
 }  // namespace reverie

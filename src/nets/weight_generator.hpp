@@ -40,7 +40,4 @@ struct WeightGenerator {
 /// like `brightness`, from 0 to 1.
 Tensor pooled_brightness(const Tensor& images, const Tensor& brightness);
 
-/// Appends copies of row 0 until `tensor` has `rows`.
-void repeat_first_row(Tensor& tensor, int64_t rows);
-
 }  // namespace reverie

@@ -67,6 +67,11 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+fs::path cache_home() {
+  const std::string cache = environment("XDG_CACHE_HOME");
+  return cache.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(cache);
+}
+
 AtomicFile::AtomicFile(const fs::path& path)
     : given_(path),
       path_(write_target(path)),

@@ -16,6 +16,9 @@ std::string read_file(const fs::path& path);
 /// The variable's value, or "" if it is not set.
 std::string environment(const char* name);
 
+/// The user's folder for caches.
+fs::path cache_home();
+
 /// Writes beside `path` and renames on commit(), so that the file is whole or absent. A symbolic
 /// link is followed, and an existing file keeps its permissions.
 class AtomicFile {

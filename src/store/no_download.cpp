@@ -5,9 +5,13 @@
 
 namespace reverie {
 
-void download(const std::string& url, const fs::path& /*path*/,
+std::map<std::string, std::vector<std::string>> response_headers(const Request& request) {
+  fail("cannot download {}: this build has REVERIE_DOWNLOADS off", request.url);
+}
+
+void download(const Request& request, const fs::path& /*path*/,
               const std::function<void(const fs::path&)>& /*verify*/, const Runtime& /*runtime*/) {
-  fail("cannot download {}: this build has REVERIE_DOWNLOADS off", url);
+  response_headers(request);
 }
 
 }  // namespace reverie

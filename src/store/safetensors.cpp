@@ -24,11 +24,20 @@ constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 constexpr std::size_t kChecksumAt = kLengthBytes + kHeaderStart.size();
 constexpr std::size_t kChecksumDigits = 32;
 
-constexpr std::array<std::pair<std::string_view, at::ScalarType>, 4> kTypes = {
-    {{"F32", at::kFloat}, {"F64", at::kDouble}, {"I64", at::kLong}, {"BF16", at::kBFloat16}}};
+constexpr std::array<std::pair<std::string_view, at::ScalarType>, 6> kTypes = {
+    {{"F32", at::kFloat},
+     {"F64", at::kDouble},
+     {"I64", at::kLong},
+     {"BF16", at::kBFloat16},
+     {"F16", at::kHalf},
+     {"U8", at::kByte}}};
 
 std::string_view bytes_of(const Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
+}
+
+std::string hexadecimal(XXH128_hash_t hash) {
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 /// XXH3-128 of `head`, less the checksum's own digits, and then of the tensors.
@@ -41,8 +50,7 @@ std::string checksum(std::string_view head, const std::vector<Tensor>& tensors =
   add(head.substr(0, kChecksumAt));
   add(head.substr(kChecksumAt + kChecksumDigits));
   for (const Tensor& tensor : tensors) add(bytes_of(tensor));
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return hexadecimal(XXH3_128bits_digest(&state));
 }
 
 Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& data) {
@@ -53,20 +61,23 @@ Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& da
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<int64_t, int64_t>>();
 
   auto bytes = static_cast<int64_t>(at::elementSize(type->second));
-  bool valid = begin >= 0 && begin <= end && end <= data.numel() && begin % bytes == 0;
+  bool valid = begin >= 0 && begin <= end && end <= data.numel();
   for (const int64_t size : shape) {
     valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, size, &bytes);
   }
   if (!valid || bytes != end - begin) fail("tensor '{}' does not fit its place in the file", name);
   if (bytes == 0) return at::empty(shape, type->second);
-  return data.slice(0, begin, end).view(type->second).view(shape);
+  const Tensor own = data.slice(0, begin, end);
+  const bool aligned = own.storage_offset() % at::elementSize(type->second) == 0;
+  return (aligned ? own : own.clone()).view(type->second).view(shape);
 }
 
 TensorFile parse(const Tensor& file) {
   const std::string_view bytes = bytes_of(file);
   std::uint64_t length = 0;
+  if (bytes.size() < kLengthBytes) fail("it is cut short");
   std::memcpy(&length, bytes.data(), kLengthBytes);
-  if (length > bytes.size() - kLengthBytes || length % kLengthBytes != 0) {
+  if (length > bytes.size() - kLengthBytes) {
     fail("its header has a wrong length");
   }
   const Json header = Json::parse(bytes.substr(kLengthBytes, length));
@@ -84,6 +95,28 @@ TensorFile parse(const Tensor& file) {
 }
 
 }  // namespace
+
+Tensor read_bytes(const fs::path& path) {
+  require_readable(path);
+  std::ifstream stream(path, std::ios::binary | std::ios::ate);
+  // The open file's size, not the path's: a writer may have replaced it since.
+  const Tensor file = at::empty({std::max<int64_t>(stream.tellg(), 0)}, at::kByte);
+  if (!stream.seekg(0).read(static_cast<char*>(file.mutable_data_ptr()), file.numel()))
+    fail("cannot read '{}'", path.string());
+  return file;
+}
+
+TensorFile parse_safetensors(const Tensor& file) {
+  try {
+    return parse(file);
+  } catch (const Json::exception& error) {
+    fail("its header is not valid: {}", error.what());
+  }
+}
+
+std::string hash_of(const Tensor& bytes) {
+  return hexadecimal(XXH3_128bits(bytes.const_data_ptr(), bytes.nbytes()));
+}
 
 void write_tensor_file(const fs::path& path, const TensorFile& contents) {
   Json header;
@@ -129,17 +162,16 @@ TensorFile read_tensor_file(const fs::path& path) {
     fail("'{}' is not a Reverie model, or its start is damaged", path.string());
   }
 
-  // The open file's size, not the path's: a writer may have replaced it since.
-  const Tensor file = at::empty({stream.seekg(0, std::ios::end).tellg()}, at::kByte);
-  stream.seekg(0).read(static_cast<char*>(file.mutable_data_ptr()), file.numel());
-  if (!stream || checksum(bytes_of(file)) != start.substr(kChecksumAt)) {
+  const Tensor file = read_bytes(path);
+  const std::string_view bytes = bytes_of(file);
+  if (bytes.size() < start.size() ||
+      checksum(bytes) != bytes.substr(kChecksumAt, kChecksumDigits)) {
     fail("'{}' is damaged or cut short: its checksum does not match", path.string());
   }
-  try {
-    return parse(file);
-  } catch (const std::exception& error) {
-    fail("'{}' is not a valid model: {}", path.string(), error.what());
-  }
+  TensorFile contents;
+  at_place(fmt::format("'{}' is not a valid model", path.string()),
+           [&] { contents = parse_safetensors(file); });
+  return contents;
 }
 
 }  // namespace reverie

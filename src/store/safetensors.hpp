@@ -13,6 +13,15 @@ struct TensorFile {
   NamedTensors tensors;
 };
 
+/// A file's bytes, aligned for any type.
+Tensor read_bytes(const fs::path& path);
+
+/// Any safetensors file. The tensors share the memory of `file`.
+TensorFile parse_safetensors(const Tensor& file);
+
+/// XXH3-128 of a CPU tensor's bytes, in hexadecimal.
+std::string hash_of(const Tensor& bytes);
+
 /// Writes a safetensors file atomically, with a checksum of all of it in the metadata.
 void write_tensor_file(const fs::path& path, const TensorFile& contents);
 

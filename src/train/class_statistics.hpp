@@ -15,44 +15,39 @@ struct FeatureMap {
   static FeatureMap fit(const Tensor& from, const Tensor& to, double ridge);
 };
 
+/// For each new class, the positions of the old ones that it is made of.
+using ClassGroups = std::vector<std::vector<int64_t>>;
+
 /// What is kept of each class's features.
 struct ClassStatistics {
   enum class Spread : std::uint8_t { variance_per_class, shared_scatter };
 
   Tensor counts;
   Tensor means;
-  Tensor variances;  ///< Of each class and feature, if the spread is per class.
-  Tensor scatter;    ///< If it is shared: the sum of the classes' covariances, weighted equally.
+  Tensor variances;  ///< Of each class and feature.
+  /// If the spread is shared: the lower triangle of the sum of the classes' covariances, which
+  /// weighs every class alike.
+  Tensor packed_scatter;
 
   static ClassStatistics empty(int64_t features, Spread spread);
 
+  Tensor scatter() const;
+
   /// Adds classes without images until there are `classes`.
   void grow(int64_t classes);
+
+  /// Adds another's classes after these.
+  void append(const ClassStatistics& other);
+
+  /// Joins, reorders and drops classes. Only the sum of the covariances is kept, so their mean
+  /// stands in for that of a class that is joined or dropped.
+  void regroup(const ClassGroups& groups);
 
   /// Carries the means and the shared scatter over to changed features.
   void transport(const FeatureMap& map);
 
   /// The shared covariance, plus `shrinkage` times its mean variance on the diagonal. In fp64.
   Tensor covariance(double shrinkage) const;
-
-  /// The linear discriminant with equal priors.
-  Linear discriminant(double shrinkage) const;
-
-  Slots slots(const std::string& name);
-};
-
-/// A density over features: one Gaussian for each class, with their shared covariance.
-struct GaussianMixture {
-  Tensor whitening;  ///< Triangular. features x whitening has unit covariance.
-  Tensor centres;    ///< The whitened means.
-
-  static GaussianMixture empty(int64_t classes, int64_t features);
-
-  /// The fewer the images, the more the covariance is widened, beyond `shrinkage`.
-  static GaussianMixture of(const ClassStatistics& statistics, double shrinkage);
-
-  /// The log of the summed densities, but for a constant that depends only on the dimension.
-  Tensor log_density(const Tensor& features) const;
 
   Slots slots(const std::string& name);
 };
@@ -61,18 +56,21 @@ struct GaussianMixture {
 class StatisticsUpdate {
  public:
   /// `coming` is the number of images that add() will bring of each class.
-  StatisticsUpdate(ClassStatistics& statistics, const Tensor& coming);
+  StatisticsUpdate(ClassStatistics before, const Tensor& coming);
 
   void add(const Tensor& features, const Tensor& labels);
-  void finish();
+
+  /// The statistics with all that has been added so far.
+  ClassStatistics result() const;
 
  private:
-  ClassStatistics& statistics_;
-  Tensor coming_;
+  ClassStatistics before_;
   Tensor totals_;
+  Tensor added_;
   Tensor origin_;  ///< Sums are taken about the first batch's mean, so that fp32 is enough.
   Tensor sums_;
   Tensor squares_;
+  Tensor products_;
 };
 
 /// Adds each row of `values` to the row of `sums` that its label names, in a fixed order.

@@ -65,7 +65,7 @@ class Download : public testing::Test {
   }
 
   void fetch(const OneReply& server) const {
-    download(server.url, scratch_ / "cache/file", [](const fs::path&) {}, {});
+    download({server.url}, scratch_ / "cache/file", [](const fs::path&) {}, {});
   }
 
   const Scratch scratch_;

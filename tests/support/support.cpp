@@ -56,6 +56,7 @@ LearnerOptions tiny(const std::string& method, int64_t steps, const Settings& mo
     if (name.ends_with(".steps")) settings.emplace(name, std::to_string(steps));
     if (name.ends_with(".width")) settings.emplace(name, "4");
     if (name.ends_with(".hidden")) settings.emplace(name, "16");
+    if (name == "backbone" && option.value == "auto") settings.emplace(name, "none");
     if (name == "gate.features") settings.emplace(name, "32");
     if (name.ends_with(".batch")) settings.emplace(name, "16");
     if (name == "replay.pool") settings.emplace(name, "64");

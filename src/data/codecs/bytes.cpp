@@ -16,26 +16,50 @@ constexpr std::size_t kChunkBytes = std::size_t{1} << 20U;
 
 }  // namespace
 
+ByteReader chunked_reader(std::function<std::size_t(char*, std::size_t)> read) {
+  return [read = std::move(read)](std::size_t count) {
+    std::string bytes;
+    for (std::size_t got = 1; got > 0 && bytes.size() < count;) {
+      const std::size_t filled = bytes.size();
+      bytes.resize(filled + std::min(kChunkBytes, count - filled));
+      got = read(&bytes[filled], bytes.size() - filled);
+      bytes.resize(filled + got);
+    }
+    return bytes;
+  };
+}
+
 ByteReader open_maybe_gzipped(const fs::path& path) {
   require_readable(path);
   const std::shared_ptr<gzFile_s> file(gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) fail("cannot open '{}'", path.string());
-  return [file, path](std::size_t count) {
-    // In chunks, so that a false count in a header allocates nothing.
-    std::string bytes;
-    while (bytes.size() < count) {
-      const std::size_t filled = bytes.size();
-      const std::size_t wanted = std::min(kChunkBytes, count - filled);
-      bytes.resize(filled + wanted);
-      const std::size_t got = gzfread(&bytes[filled], 1, wanted, file.get());
-      int status = Z_OK;
-      gzerror(file.get(), &status);
-      if (status != Z_OK) fail("cannot read '{}': it is damaged or cut short", path.string());
-      bytes.resize(filled + got);
-      if (got < wanted) break;
-    }
-    return bytes;
-  };
+  return chunked_reader([file, path](char* into, std::size_t count) {
+    const std::size_t got = gzfread(into, 1, count, file.get());
+    int status = Z_OK;
+    gzerror(file.get(), &status);
+    if (status != Z_OK) fail("cannot read '{}': it is damaged or cut short", path.string());
+    return got;
+  });
+}
+
+std::string decode_text_file(const std::string& bytes) {
+  const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+  const GlibText text(g_convert(bytes.data(), std::ssize(bytes), "UTF-8", wide ? "UTF-16" : "UTF-8",
+                                nullptr, nullptr, nullptr),
+                      g_free);
+  if (!text || (!wide && bytes.find('\0') != std::string::npos))
+    fail("it is not UTF-8 text; save it as \"CSV UTF-8\"");
+  const std::string_view decoded = text.get();
+  return std::string(decoded.substr(decoded.starts_with("\xef\xbb\xbf") ? 3 : 0));
+}
+
+std::string to_utf8(const std::u32string& letters) {
+  const std::vector<gunichar> points(letters.begin(), letters.end());
+  if (points.empty()) return "";
+  const GlibText text(g_ucs4_to_utf8(points.data(), std::ssize(points), nullptr, nullptr, nullptr),
+                      g_free);
+  if (!text) fail("a name is not valid Unicode");
+  return text.get();
 }
 
 std::string composed(const std::string& text) {

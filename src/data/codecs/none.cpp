@@ -44,6 +44,22 @@ std::string composed(const std::string& text) {
   return text;
 }
 
+std::vector<std::string> zip_entries(const fs::path& path) {
+  unavailable(fmt::format("read '{}'", path.string()));
+}
+
+ByteReader open_zip_entry(const fs::path& path, const std::string& /*entry*/) {
+  unavailable(fmt::format("read '{}'", path.string()));
+}
+
+std::string decode_text_file(const std::string& /*bytes*/) {
+  unavailable("read a list of images");
+}
+
+std::string to_utf8(const std::u32string& /*letters*/) {
+  unavailable("read Unicode");
+}
+
 std::string sha256(std::string_view /*bytes*/) {
   unavailable("check a download");
 }

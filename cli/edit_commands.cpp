@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands.hpp"
+#include "core/fail.hpp"
+
+namespace reverie::cli {
+namespace {
+
+void print_classes(const ModelInfo& model, Format format) {
+  std::map<std::string, Json> estimates;
+  for (const TaskInfo& task : model.tasks) {
+    for (const LearnedClass& each : task.classes) {
+      if (each.held_out > 0) estimates[each.name] = estimate_of(each);
+    }
+  }
+  Json rows = Json::array();
+  for (const auto& [name, images] : model.classes) {
+    rows.push_back({{"class", name}, {"images", images}, {"estimated_accuracy", estimates[name]}});
+  }
+  print_records(format, rows);
+}
+
+}  // namespace
+
+int classes(const Arguments& arguments, Console& /*console*/) {
+  const bool changes =
+      !arguments.rename.empty() || !arguments.join.empty() || !arguments.drop.empty();
+  std::optional<WriteLock> lock;
+  if (changes) lock.emplace(arguments.model);
+  Learner learner = Learner::load(arguments.model);
+  if (!arguments.rename.empty()) learner.rename_class(arguments.rename[0], arguments.rename[1]);
+  if (!arguments.join.empty())
+    learner.join_classes(arguments.join, arguments.into.value_or(arguments.join[0]));
+  if (!arguments.drop.empty()) learner.drop_classes(arguments.drop);
+  if (changes) learner.save(arguments.model);
+  print_classes(learner.info(), arguments.format);
+  return 0;
+}
+
+int merge(const Arguments& arguments, Console& /*console*/) {
+  const WriteLock lock(arguments.out);
+  const auto is_out = [&](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(path, arguments.out, ignored);
+  };
+  // A forgotten OUT would otherwise put the first model in its place, and lose it.
+  if (std::filesystem::exists(arguments.out) && std::ranges::none_of(arguments.data, is_out)) {
+    fail("'{}' exists and is not among the models to merge; remove it, or list it too",
+         arguments.out);
+  }
+  Learner merged = Learner::load(arguments.data[0]);
+  for (std::size_t i = 1; i < arguments.data.size(); ++i) {
+    const Learner other = Learner::load(arguments.data[i]);
+    try {
+      merged.merge(other);
+    } catch (const Error& error) {
+      fail("cannot merge '{}': {}", arguments.data[i], error.what());
+    }
+  }
+  merged.save(arguments.out);
+  print_classes(merged.info(), arguments.format);
+  return 0;
+}
+
+}  // namespace reverie::cli

@@ -1,0 +1,125 @@
+#include <ATen/core/grad_mode.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "learner/model.hpp"
+#include "methods/registry.hpp"
+#include "reverie/learner.hpp"
+
+namespace reverie {
+namespace {
+
+// The share of a new class's held-out images that one old class must take to collide with it.
+constexpr double kCollisionShare = 0.25;
+
+/// The model that a first task with images of the shape `native` starts from.
+Model first_model(ModelRecord record, ImageShape native, Initializer& initializer,
+                  const Engine& engine) {
+  std::unique_ptr<Method> method = make_method(record.method, record.budget, record.settings);
+  method->settle(native, engine);
+  record.settings = options_of(*method).values();
+  record.input = method->input_shape(native);
+  method->build(record.input, initializer);
+  return {std::move(record), std::move(method)};
+}
+
+/// Leaves out the classes whose images the model has learned before, and says whether any are left.
+/// A method that can forget needs them all, unless there is nothing else.
+bool leave_out_repeats(TaskData& data, const Model& model, const Engine& engine) {
+  std::vector<int64_t> repeated;
+  std::vector<std::string> names;
+  for (const int64_t label : data.classes()) {
+    if (!model.record.has_learned(model.record.classes[label], data.fingerprint(label))) continue;
+    repeated.push_back(label);
+    names.push_back(model.record.classes[label]);
+  }
+  if (repeated.size() == data.classes().size()) {
+    engine.warn("the model has already learned exactly these images, and stays as it is");
+    return false;
+  }
+  if (!repeated.empty() && model.method->only_sums()) {
+    engine.warn(fmt::format("already learned, and not counted again: {}", fmt::join(names, ", ")));
+    data.drop_classes(repeated);
+  }
+  return true;
+}
+
+void require_finite(Method& method, const TaskData& data, const Engine& engine) {
+  for (const Slot& slot : method.slots()) {
+    if (slot.tensor->is_floating_point() && !slot.tensor->isfinite().all().item<bool>()) {
+      fail("training left '{}' not finite; lower the learning rate", slot.name);
+    }
+  }
+  const Tensor sample = data.batch(at::zeros({1}, at::kLong)).images;
+  if (!method.logits(sample, engine).softmax(1).isfinite().all().item<bool>()) {
+    fail("training left the predictions not finite; lower the learning rate");
+  }
+}
+
+/// `guesses` counts the answers for the class's held-out images.
+void add_estimate(LearnedClass& learned, int64_t label, const std::map<int64_t, int64_t>& guesses,
+                  int64_t old_classes, const std::vector<std::string>& names,
+                  const Engine& engine) {
+  int64_t most_taken = 0;
+  int64_t taker = 0;
+  for (const auto& [guess, count] : guesses) {
+    learned.held_out += count;
+    if (guess == label) learned.correct = count;
+    if (guess < old_classes && count > most_taken)
+      std::tie(taker, most_taken) = std::pair(guess, count);
+  }
+  if (most_taken == 0 ||
+      static_cast<double>(most_taken) < kCollisionShare * static_cast<double>(learned.held_out))
+    return;
+  learned.collides_with = names[taker];
+  engine.warn(
+      fmt::format("the new class '{}' collides with '{}', which took {} of its {} held-out images",
+                  learned.name, learned.collides_with, most_taken, learned.held_out));
+}
+
+}  // namespace
+
+TaskInfo Learner::learn(const Dataset& task) {
+  const Engine engine(runtime_);
+  const at::AutoGradMode gradients(true);  // The host program may have switched them off.
+  const Random random = Random(model_->record.seed).fork(std::ssize(model_->record.tasks));
+  Initializer initializer(random.fork("weights"));
+  const ImageShape native = task.images().native_shape();
+  Model next = model_->method ? copy_of(*model_, at::kCPU)
+                              : first_model(model_->record, native, initializer, engine);
+  ModelRecord& record = next.record;
+
+  const int64_t old_classes = std::ssize(record.classes);
+  TaskData data(task, record.input, record.classes, engine,
+                next.method->only_sums() ? 0 : TaskData::default_memory_bytes());
+  if (!leave_out_repeats(data, next, engine)) return {};
+  if (native.channels > record.input.channels && record.settings["colour"] == "auto") {
+    engine.warn("the model's first task was grey, so these colour images are learned as grey");
+  }
+
+  std::map<int64_t, std::map<int64_t, int64_t>> guesses;
+  const auto count_guesses = [&](const Tensor& labels, const Tensor& predicted) {
+    const Tensor pairs = at::stack({labels, predicted}, 1).cpu();
+    const auto at = pairs.accessor<int64_t, 2>();
+    for (int64_t i = 0; i < at.size(0); ++i) ++guesses[at[i][0]][at[i][1]];
+  };
+  const TaskClasses classes{old_classes, std::ssize(record.classes), data.classes()};
+  next.method->grow(classes, initializer);
+  move_to(next.method->slots(), engine.device());
+  next.method->learn({data, classes, random, engine, count_guesses});
+  require_finite(*next.method, data, engine);
+
+  TaskInfo learned;
+  for (const int64_t label : data.classes()) {
+    learned.classes.push_back({record.classes[label], data.class_counts()[label].item<int64_t>(),
+                               data.fingerprint(label)});
+    add_estimate(learned.classes.back(), label, guesses[label], old_classes, record.classes,
+                 engine);
+  }
+  record.tasks.push_back(learned);
+  model_ = std::make_shared<Model>(std::move(next));
+  return learned;
+}
+
+}  // namespace reverie

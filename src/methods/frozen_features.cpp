@@ -1,0 +1,106 @@
+#include "methods/frozen_features.hpp"
+
+#include "core/fail.hpp"
+#include "data/sampler.hpp"
+#include "nets/pretrained.hpp"
+#include "store/safetensors.hpp"
+
+namespace reverie {
+namespace {
+
+constexpr const char* kPhotoBackbone = "facebook/dinov2-small";
+constexpr int64_t kPretrainedSide = 224;
+constexpr int64_t kMostSmallPixels = int64_t{64} * 64;
+constexpr int64_t kImagesForFilters = 1024;
+
+}  // namespace
+
+void FrozenFeatures::declare(OptionTable& table) {
+  input_.declare(table);
+  table.add("backbone", name_, {}, "auto, none (patch filters), a Hugging Face name, or a folder.");
+  table.add("backbone.revision", revision_, {}, "Its commit on the hub. Empty takes the newest.");
+  table.add("backbone.hash", hash_, {}, "Of its weights. The first task sets it.").fixed();
+  table.add("backbone.features", size_, {0, 16384}, "How many it gives. The first task sets it.")
+      .fixed();
+  table.add("backbone.embed", embed_, "Store its weights in the model.");
+  table
+      .add("filters.width", width_, {1, 64},
+           "Patch filters in the first layer. Each makes 256 features.")
+      .fixed();
+}
+
+void FrozenFeatures::settle(ImageShape native, const Engine& engine) {
+  const int64_t pixels = native.height * native.width;
+  const bool small_and_grey = native.channels == 1 && pixels > 0 && pixels <= kMostSmallPixels;
+  if (name_ == "auto") name_ = small_and_grey ? "none" : kPhotoBackbone;
+  if (!is_pretrained()) return;
+
+  const Checkpoint checkpoint = find_checkpoint(name_, revision_, engine.runtime());
+  name_ = checkpoint.name;
+  revision_ = checkpoint.revision;
+  if (hash_.empty()) hash_ = hash_of(checkpoint.file);
+  const ImageShape shape = input_shape(native);
+  size_ = (*this)(at::zeros({1, shape.height, shape.width, 3},
+                            at::device(engine.device()).dtype(at::kByte)),
+                  engine)
+              .size(1);
+}
+
+ImageShape FrozenFeatures::input_shape(ImageShape native) const {
+  if (!is_pretrained()) return input_.any_shape(native, /*least_side=*/4);
+  const int64_t side = input_.size > 0 ? input_.size : kPretrainedSide;
+  return {side, side, input_.colour == "grey" ? 1 : 3};
+}
+
+void FrozenFeatures::build(ImageShape input) {
+  if (is_pretrained() == hash_.empty()) {
+    fail<UsageError>("the model's features cannot change to those of backbone '{}'", name_);
+  }
+  if (!is_pretrained()) patches_ = PatchFeatures::blank(input, width_);
+}
+
+void FrozenFeatures::prepare(const Task& task) {
+  if (is_pretrained()) {
+    embedded_ = embed_ ? checked_weights(task.engine) : at::empty({0}, at::kByte);
+  } else if (!patches_.is_fitted()) {
+    Sampler sampler =
+        Sampler::class_balanced(task.data.labels(), task.random.fork("filter images"));
+    patches_.fit(task.data.batch(sampler.indices(0, kImagesForFilters)).images,
+                 task.random.fork("filters"), task.engine);
+  }
+}
+
+bool FrozenFeatures::same_as(const FrozenFeatures& other) const {
+  if (hash_ != other.hash_) return false;
+  return is_pretrained() ||
+         (patches_.first.weight.cpu().equal(other.patches_.first.weight.cpu()) &&
+          patches_.second.weight.cpu().equal(other.patches_.second.weight.cpu()));
+}
+
+Tensor FrozenFeatures::checked_weights(const Engine& engine) const {
+  const Tensor file = embedded_.numel() > 0
+                          ? embedded_.cpu()
+                          : find_checkpoint(name_, revision_, engine.runtime()).file;
+  if (const std::string found = hash_of(file); found != hash_) {
+    fail("'{}' has other weights (hash {}) than the model learned with ({})", name_, found, hash_);
+  }
+  return file;
+}
+
+Tensor FrozenFeatures::operator()(const Tensor& images, const Engine& engine) const {
+  if (!is_pretrained()) return forward(patches_.network(), to_input(images), {engine});
+  {
+    const std::scoped_lock lock(loading_);
+    if (!pretrained_)
+      pretrained_ = pretrained_network(checked_weights(engine), images.size(1), engine);
+  }
+  const Tensor features = forward(*pretrained_, to_input(images), {engine});
+  return features / features.norm(2, 1, true).clamp_min(1e-12);
+}
+
+Slots FrozenFeatures::slots() {
+  if (!is_pretrained()) return patches_.slots();
+  return {{.name = "backbone.file", .tensor = &embedded_, .any_length = true}};
+}
+
+}  // namespace reverie

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/tensor.hpp"
+
+// Symmetric matrices, of which only the lower triangle is computed and stored.
+
+namespace reverie {
+
+/// Adds left transposed x right to the lower triangle. What lies above it is left undefined.
+void add_lower_product(const Tensor& matrix, const Tensor& left, const Tensor& right);
+
+/// The lower triangle, row by row.
+Tensor pack_lower(const Tensor& matrix);
+
+Tensor unpack_symmetric(const Tensor& packed, int64_t size);
+
+/// Throws unless `matrix` is positive definite.
+Tensor cholesky_factor(const Tensor& matrix);
+
+/// For an fp64 `matrix`.
+Tensor solve_symmetric(const Tensor& matrix, const Tensor& right);
+
+}  // namespace reverie
