@@ -86,6 +86,7 @@ Json to_json(const Evaluation& result) {
   return {{"images", result.images},
           {"accuracy", result.accuracy},
           {"balanced_accuracy", result.balanced_accuracy},
+          {"calibration_error", result.calibration_error},
           {"per_class", per_class},
           {"labels", result.labels},
           {"confusion", result.confusion}};

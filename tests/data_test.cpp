@@ -85,6 +85,15 @@ TEST(Evaluation, PerfectPredictionsFillTheDiagonal) {
   EXPECT_EQ(counter.result().accuracy, 1);
 }
 
+TEST(Evaluation, CalibrationErrorIsTheMeanGapOverBins) {
+  ConfusionCounter counter({"a", "b"}, {{"a", 4}});
+  counter.add("a", 0, 0.9);
+  counter.add("a", 1, 0.9);
+  counter.add("a", 0, 0.5);
+  counter.add("a", 0, 1);
+  EXPECT_DOUBLE_EQ(counter.result().calibration_error, ((2 * 0.4) + 0.5) / 4);
+}
+
 TEST(Evaluation, GivesBothMeansAndCountsUnknownClasses) {
   ConfusionCounter counter({"big", "absent"}, {{"big", 1000}, {"new", 10}});
   for (int i = 0; i < 1000; ++i) counter.add("big", i < 900 ? 0 : 1);

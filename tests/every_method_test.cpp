@@ -161,6 +161,14 @@ TEST_P(EveryMethod, CancellingLeavesTheLearnerAsItWas) {
   EXPECT_TRUE(saved(model) == before);
 }
 
+TEST_P(EveryMethod, DoesNotLearnATaskTwice) {
+  Learner model = learner();
+  model.learn(patterns({{"a", 5}, {"b", 5}}));
+  const std::string before = saved(model);
+  EXPECT_TRUE(model.learn(patterns({{"b", 5}, {"a", 5}})).classes.empty());
+  EXPECT_TRUE(saved(model) == before);
+}
+
 TEST_P(EveryMethod, StoresNothingPerImage) {
   const auto bytes = [](int64_t images) {
     Learner model = learner();

@@ -34,8 +34,10 @@ struct ClassScore {
 
 struct Evaluation {
   std::int64_t images = 0;
-  double accuracy = 0;                ///< Mean over images.
-  double balanced_accuracy = 0;       ///< Mean over the classes in `per_class`.
+  double accuracy = 0;           ///< Mean over images.
+  double balanced_accuracy = 0;  ///< Mean over the classes in `per_class`.
+  /// The expected gap between confidence and accuracy, over 15 equal bins of confidence.
+  double calibration_error = 0;
   std::vector<ClassScore> per_class;  ///< The classes that the data holds.
   std::vector<std::string> labels;    ///< The model's classes, then the data's unknown ones.
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], ordered as `labels`.

@@ -78,11 +78,13 @@ Evaluation Learner::evaluate(const Dataset& images, const std::vector<std::strin
   const Tensor allowed = positions_of(among, model.record.classes);
   ConfusionCounter counter(model.record.classes, images.classes());
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
-    const Tensor best =
-        allowed.index_select(0, answer.logits.cpu().index_select(1, allowed).argmax(1));
+    const auto [confidences, chosen] =
+        answer.logits.cpu().index_select(1, allowed).softmax(1, at::kDouble).max(1);
+    const Tensor best = allowed.index_select(0, chosen);
     for (std::size_t i = 0; i < part.size(); ++i) {
       if (batch.errors[i].empty()) {
-        counter.add(list.class_names[part[i].label], best.const_data_ptr<int64_t>()[i]);
+        counter.add(list.class_names[part[i].label], best.const_data_ptr<int64_t>()[i],
+                    confidences.const_data_ptr<double>()[i]);
       } else {
         engine.unreadable(batch.errors[i]);
       }

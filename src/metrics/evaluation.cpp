@@ -1,7 +1,9 @@
 #include "metrics/evaluation.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
@@ -18,8 +20,13 @@ ConfusionCounter::ConfusionCounter(const std::vector<std::string>& model_classes
   confusion_.assign(labels_.size(), std::vector<std::int64_t>(labels_.size()));
 }
 
-void ConfusionCounter::add(const std::string& truth, std::int64_t predicted) {
-  ++confusion_[positions_.at(truth)][predicted];
+void ConfusionCounter::add(const std::string& truth, std::int64_t predicted, double confidence) {
+  const std::size_t label = positions_.at(truth);
+  ++confusion_[label][predicted];
+  const auto bin =
+      static_cast<std::size_t>(confidence * static_cast<double>(overconfidence_.size()));
+  overconfidence_[std::min(bin, overconfidence_.size() - 1)] +=
+      confidence - (std::cmp_equal(label, predicted) ? 1 : 0);
 }
 
 Evaluation ConfusionCounter::result() const {
@@ -37,6 +44,8 @@ Evaluation ConfusionCounter::result() const {
   if (result.images == 0) fail("none of the images can be read");
   result.accuracy /= static_cast<double>(result.images);
   result.balanced_accuracy /= static_cast<double>(result.per_class.size());
+  for (const double gap : overconfidence_)
+    result.calibration_error += std::abs(gap) / static_cast<double>(result.images);
   std::ranges::sort(result.per_class, natural_less, &ClassScore::name);
   return result;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "reverie/results.hpp"
 
 namespace reverie {
@@ -11,7 +13,7 @@ class ConfusionCounter {
                    const std::vector<ClassCount>& data_classes);
 
   /// `predicted` is a position among the model's classes.
-  void add(const std::string& truth, std::int64_t predicted);
+  void add(const std::string& truth, std::int64_t predicted, double confidence = 1);
 
   Evaluation result() const;
 
@@ -20,6 +22,7 @@ class ConfusionCounter {
   std::vector<std::string> labels_;
   std::map<std::string, std::size_t> positions_;
   std::vector<std::vector<std::int64_t>> confusion_;
+  std::array<double, 15> overconfidence_{};  ///< Summed, for each bin of confidence.
 };
 
 }  // namespace reverie

@@ -115,6 +115,27 @@ TEST_F(Command, SkipsDamagedImagesOnlyWhenTold) {
   EXPECT_EQ(Learner::load(model_).info().classes.size(), 3);
 }
 
+TEST_F(Command, MergesSitesAndEditsClasses) {
+  const std::string here = scratch_ / "here";
+  const std::string there = scratch_ / "there";
+  const std::string both = scratch_ / "both";
+  write_classes(scratch_ / "more", {{"fox", 9}, {"owl", 9}, {"elk", 9}});
+  ASSERT_EQ(run(with_tiny_flags({"learn", here, data_}, "auto")).status, 0);
+  ASSERT_EQ(run({"learn", there, scratch_ / "more", "--features-from", here}).status, 0);
+  EXPECT_TRUE(contains(run({"merge", model_, here, there}).err, "exists"));
+  ASSERT_EQ(run({"merge", both, here, there}).status, 0);
+  run({"classes", both, "--rename", "cat", "lion"});
+  run({"classes", both, "--join", "fox", "owl", "--into", "wild"});
+  EXPECT_EQ(run({"classes", both, "--drop", "elk", "=dog\x1b", "--format", "csv"}).out,
+            "class,images,estimated_accuracy\nlion,6,1.0\nwild,18,1.0\n");
+  const std::vector<Json> rows =
+      json_lines(run({"predict", both, data_ + "/cat/0.png", scratch_ / "more/elk/0.png",
+                      "--unknown", "--format", "json"})
+                     .out);
+  EXPECT_EQ(rows.at(0)["label"], "lion");
+  EXPECT_EQ(rows.at(1)["label"], "unknown");
+}
+
 TEST_F(Command, WrongCallsGiveOneLineAndChangeNothing) {
   struct Case {
     std::vector<std::string> arguments;

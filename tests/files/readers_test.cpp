@@ -67,6 +67,26 @@ TEST_F(Readers, EveryEncodingGivesThePicture) {
   EXPECT_EQ(difference("png.JPEG", picture_), 0);
 }
 
+TEST_F(Readers, ReadsBmp) {
+  const Tensor header =
+      at::tensor({54 + (32 * 48 * 3), 0, 54, 40, 48, 32, 0x180001, 0, 0, 0, 0, 0, 0});
+  const Tensor rows = picture_.flip({0, 2}).contiguous();  // From the bottom, and blue first.
+  write_file(scratch_ / "a.Bmp",
+             "BM" +
+                 std::string(static_cast<const char*>(header.const_data_ptr()), header.nbytes()) +
+                 std::string(static_cast<const char*>(rows.const_data_ptr()), rows.nbytes()));
+  EXPECT_EQ(difference("a.Bmp", picture_), 0);
+}
+
+TEST_F(Readers, ReadsHeic) {
+  save(image_of(picture_).zoom(2, 2), "a.HEIC[Q=95]");
+  EXPECT_LT(
+      difference("a.HEIC",
+                 conform(picture_.repeat_interleave(2, 0).repeat_interleave(2, 1).unsqueeze(0),
+                         {32, 48, 3})[0]),
+      4);
+}
+
 TEST_F(Readers, GreyAndTransparentImages) {
   const Tensor grey = picture_.slice(2, 0, 1);
   save(image_of(grey), "grey.png");

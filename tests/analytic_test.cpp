@@ -1,0 +1,145 @@
+#include "support/support.hpp"
+#include "train/discriminant.hpp"
+#include "train/symmetric.hpp"
+
+namespace reverie::test {
+namespace {
+
+class Analytic : public testing::Test {
+ protected:
+  /// A learner with filters and no classes.
+  static Learner blank() {
+    static const Learner fitted = [] {
+      Learner first(tiny("analytic"), {.precision = "fp32"});
+      first.learn(patterns({{"seed", 20}}));
+      return first.without_classes();
+    }();
+    return fitted;
+  }
+
+  static Learner after(const std::vector<Dataset>& tasks) {
+    Learner learner = blank();
+    for (const Dataset& task : tasks) learner.learn(task);
+    return learner;
+  }
+
+  /// Each class's probability for images between the classes, which show any change in the head.
+  static Tensor answers(const Learner& learner) {
+    const Tensor mixes = (pictures("a", 4) / 3) + (pictures("b", 4) / 3) + (pictures("c", 4) / 3);
+    std::vector<double> all;
+    for (Prediction& each : learner.predict(dataset_of(mixes.to(at::kByte), {}), 99)) {
+      std::ranges::sort(each.top, {}, &Guess::label);
+      for (const Guess& guess : each.top) all.push_back(guess.confidence);
+    }
+    return at::tensor(all);
+  }
+
+  const Dataset a_ = patterns({{"a", 60}});
+  const Dataset b_ = patterns({{"b", 7}});
+  const Dataset c_ = patterns({{"c", 30}});
+};
+
+TEST_F(Analytic, TheOrderOfTasksDoesNotMatter) {
+  const Tensor at_once = answers(after({Dataset::join({a_, b_, c_})}));
+  EXPECT_TRUE(close(answers(after({c_, a_, b_})), at_once, 1e-3));
+  EXPECT_LT(at_once.max().item<double>(), 0.999);
+}
+
+TEST_F(Analytic, MergingEqualsLearningInOnePlace) {
+  Learner merged = after({c_});
+  merged.merge(after({b_, a_}));
+  EXPECT_TRUE(close(answers(merged), answers(after({a_, b_, c_})), 1e-3));
+  const Scratch scratch;
+  merged.save(scratch / "model");
+  EXPECT_EQ(Learner::load(scratch / "model").info().tasks.size(), 3);
+}
+
+TEST_F(Analytic, MergeRefusesOtherFeaturesMethodsAndRepeats) {
+  Learner learner = after({a_});
+  const std::string before = saved(learner);
+  for (const auto& [method, cause] :
+       {std::pair("analytic", "features differ"), {"naive", "only analytic"}}) {
+    Learner other(tiny(method));
+    other.learn(c_);
+    EXPECT_TRUE(fails_with(cause, [&] { learner.merge(other); }));
+  }
+  EXPECT_TRUE(fails_with("count twice", [&] { learner.merge(after({b_, a_})); }));
+  EXPECT_TRUE(saved(learner) == before);
+}
+
+TEST_F(Analytic, AKnownClassTakesMoreImages) {
+  const Dataset more = patterns({{"b", 40}}, 1);
+  const Learner later = after({a_, b_, c_, more});
+  Learner merged = after({a_, b_, c_});
+  merged.merge(after({more}));
+  const Tensor means = stored(after({a_, Dataset::join({b_, more}), c_})).at("statistics.means");
+  EXPECT_TRUE(close(stored(later).at("statistics.means"), means));
+  EXPECT_TRUE(close(stored(merged).at("statistics.means"), means));
+  EXPECT_EQ(merged.info().classes[1], (ClassCount{"b", 47}));
+}
+
+TEST_F(Analytic, RenamesJoinsAndDropsClasses) {
+  Learner learner = after({a_, b_, c_, patterns({{"d", 9}})});
+  learner.rename_class("a", "z");
+  EXPECT_TRUE(fails_with("already has", [&] { learner.rename_class("b", "c"); }));
+  learner.drop_classes({"b"});
+  learner.join_classes({"d", "z"}, "both");
+  EXPECT_EQ(learner.info().classes, (std::vector<ClassCount>{{"both", 69}, {"c", 30}}));
+  EXPECT_EQ(learner.predict(patterns({{"a", 1}}, 1))[0].top[0].label, "both");
+  EXPECT_EQ(learner.predict(patterns({{"c", 1}}, 1))[0].top[0].label, "c");
+  EXPECT_FALSE(contains(saved(learner), "\\\"b\\\""));
+  EXPECT_TRUE(fails_with("at least one", [&] { learner.drop_classes({"both", "c"}); }));
+  EXPECT_EQ(learner.learn(b_).classes.size(), 1);
+}
+
+TEST_F(Analytic, DoesNotCountImagesTwice) {
+  Learner learner = after({a_});
+  EXPECT_EQ(learner.learn(Dataset::join({b_, a_})).classes.size(), 1);
+  EXPECT_EQ(learner.info().classes, (std::vector<ClassCount>{{"a", 60}, {"b", 7}}));
+}
+
+TEST_F(Analytic, EstimatesNewClassesAndNoticesCollisions) {
+  std::string warnings;
+  Learner learner(tiny("analytic"),
+                  {.on_warning = [&](const std::string& text) { warnings += text; }});
+  const TaskInfo first = learner.learn(patterns({{"a", 200}, {"b", 4}, {"c", 30}}));
+  EXPECT_EQ(first.classes[1].held_out, 0);
+  EXPECT_EQ(first.classes[2].held_out, 6);
+  EXPECT_EQ(first.classes[2].correct, 6);
+  EXPECT_EQ(warnings, "");
+  const LearnedClass twin =
+      learner.learn(dataset_of(pictures("a", 200, 1), std::vector<std::string>(200, "twin")))
+          .classes[0];
+  EXPECT_EQ(twin.collides_with, "a");
+  EXPECT_LT(twin.correct, 30);
+  EXPECT_TRUE(contains(warnings, "'twin' collides with 'a'"));
+}
+
+TEST_F(Analytic, KnowsAnImageUnlikeEveryClass) {
+  const Learner learner = after({a_, b_, c_});
+  const auto unknown = [&](const std::string& name) {
+    return std::ranges::count(learner.predict(patterns({{name, 20}}, 1)), true,
+                              &Prediction::unknown);
+  };
+  EXPECT_LE(unknown("a") + unknown("b"), 2);
+  EXPECT_EQ(unknown("stranger"), 20);
+}
+
+TEST(Discriminant, CorrectsForTheNoiseInASmallClasssMean) {
+  // With unit covariance in 50 dimensions, a mean of 5 images is off by 50 / 5 in squared distance.
+  ClassStatistics statistics{index_tensor({5, 500}), at::eye(2, 50), at::ones({2, 50}),
+                             pack_lower(2 * at::eye(50))};
+  const Tensor gained =
+      discriminant(statistics, {0, true}).bias - discriminant(statistics, {0, false}).bias;
+  EXPECT_TRUE(close(gained, at::tensor({5.0, 0.05})));
+}
+
+TEST(Symmetric, OneTriangleGivesTheWholeProduct) {
+  const Tensor rows = Random(0).normal({7, 1100});
+  const Tensor product = at::zeros({1100, 1100});
+  add_lower_product(product, rows, rows);
+  EXPECT_TRUE(close(unpack_symmetric(pack_lower(product), 1100), rows.t().mm(rows)));
+}
+
+}  // namespace
+}  // namespace reverie::test
