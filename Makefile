@@ -21,6 +21,7 @@ lint: build/build.ninja
 
 format: .env/.created
 	git ls-files -z '*.cpp' '*.hpp' | xargs -0 $(BIN)/clang-format -i
+	$(BIN)/ruff format --quiet .
 
 clean:
 	rm -rf build demo-output

@@ -24,6 +24,7 @@ dependencies:
   - fmt
   # Tests and lint
   - gtest
+  - clang-22
   - clang-tools=22
   - ruff
   - mypy

@@ -32,7 +32,9 @@ def ours(backbone: str, side: str, precision: str, data: str) -> Any:
 def theirs(backbone: str, images: torch.Tensor) -> torch.Tensor:
     pixels = (images.permute(0, 3, 1, 2) / 255 - MEAN) / DEVIATION
     if backbone.startswith("timm/"):
-        return timm.create_model(f"hf_hub:{backbone}", pretrained=True, num_classes=0).eval()(pixels)
+        return timm.create_model(f"hf_hub:{backbone}", pretrained=True, num_classes=0).eval()(
+            pixels
+        )
     return AutoModel.from_pretrained(backbone)(pixels).pooler_output
 
 

@@ -70,6 +70,24 @@ TEST(Replay, AStrongerHoldGivesLessDrift) {
   EXPECT_LT(drift("100"), drift("0") / 2);
 }
 
+TEST(Replay, TheGeneratorLearnsNothingOfATinyClass) {
+  const auto embeddings = [](int64_t images, const char* steps) {
+    Learner learner(tiny("dfgr-plus", 4, {{"generator.steps", steps}}));
+    learner.learn(patterns({{"a", images}}));
+    return stored(learner).at("generator.embeddings");
+  };
+  EXPECT_TRUE(embeddings(9, "4").equal(embeddings(9, "0")));
+  EXPECT_FALSE(embeddings(10, "4").equal(embeddings(10, "0")));
+}
+
+TEST(Learner, WarnsOfNamesThatLookAlike) {
+std::string warnings;
+Learner learner(tiny("naive"), {.on_warning = [&](const std::string& text) { warnings += text; }});
+learner.learn(patterns({{"cat", 2}}));
+learner.learn(patterns({{"Cat", 2}, {"dog", 2}}));
+EXPECT_EQ(warnings, "'cat' and 'Cat' are learned as two classes");
+}
+
 TEST(Learner, LaterTasksKeepTheModelsSettings) {
   Learner learner(tiny("dfgr", 2, {{"loss.smoothing", "3"}}));
   learner.learn(patterns({{"a", 3}}));

@@ -41,6 +41,9 @@ ByteReader open_maybe_gzipped(const fs::path& path);
 /// `text` in Unicode's composed form (NFC). Throws if it is not UTF-8.
 std::string composed(const std::string& text);
 
+/// A name without what typists vary: case, letter width, and spaces or a full stop at its ends.
+std::string loose_name(const std::string& name);
+
 /// A text file's bytes as UTF-8. Throws unless they are UTF-8, or UTF-16 with a byte-order mark.
 std::string decode_text_file(const std::string& bytes);
 

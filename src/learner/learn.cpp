@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "data/codecs.hpp"
 #include "learner/model.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
@@ -43,6 +44,14 @@ bool leave_out_repeats(TaskData& data, const Model& model, const Engine& engine)
     data.drop_classes(repeated);
   }
   return true;
+}
+
+void warn_of_lookalikes(const std::vector<std::string>& names, int64_t old_classes, const Engine& engine) {
+std::map<std::string, std::string> seen;
+for (int64_t i = 0; i < std::ssize(names); ++i) {
+const auto [first, is_new] = seen.emplace(loose_name(names[i]), names[i]);
+if (!is_new && i >= old_classes) engine.warn(fmt::format("'{}' and '{}' are learned as two classes", first->second, names[i]));
+}
 }
 
 void require_finite(Method& method, const TaskData& data, const Engine& engine) {
@@ -94,7 +103,8 @@ TaskInfo Learner::learn(const Dataset& task) {
   TaskData data(task, record.input, record.classes, engine,
                 next.method->only_sums() ? 0 : TaskData::default_memory_bytes());
   if (!leave_out_repeats(data, next, engine)) return {};
-  if (native.channels > record.input.channels && record.settings["colour"] == "auto") {
+  warn_of_lookalikes(record.classes, old_classes, engine);
+if (native.channels > record.input.channels && record.settings["colour"] == "auto") {
     engine.warn("the model's first task was grey, so these colour images are learned as grey");
   }
 

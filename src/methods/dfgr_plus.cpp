@@ -14,6 +14,8 @@ namespace reverie {
 namespace {
 
 constexpr int64_t kTurns = 4;
+// Taught to match a smaller class, the generator would draw its very images.
+constexpr int64_t kLeastImagesToDraw = 10;
 
 ReplayOptions defaults(Budget budget) {
   const auto steps = [&](int64_t standard) {
@@ -137,8 +139,9 @@ class DfgrPlus final : public ReplayMethod {
   void teach_generator(const Task& task) {
     if (common_.generator.total_steps(task.data.size()) == 0) return;
     // A known class is drawn anew only if most of its images are in this task.
-    const Tensor mostly_here = 2 * task.data.class_counts() >= statistics_.counts.cpu();
-    ClassMatching matching(generator_, classifier_.trunk, task.data, mostly_here,
+    const Tensor& here = task.data.class_counts();
+    const Tensor drawn = (2 * here >= statistics_.counts.cpu()) & (here >= kLeastImagesToDraw);
+    ClassMatching matching(generator_, classifier_.trunk, task.data, drawn,
                            task.random.fork("targets"), task.engine);
     const auto loss = [&](const Step& step) {
       // A batch holds only a few classes, so its moments are soon replaced by the running ones.

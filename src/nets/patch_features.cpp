@@ -7,8 +7,8 @@ constexpr int64_t kGrid = 4;
 constexpr int64_t kPatches = 30000;
 constexpr int64_t kIterations = 10;
 // Added to every variance before whitening, as a share of their mean, so that noise stays small.
-constexpr double kFirstFloor = 0.01;
-constexpr double kSecondFloor = 0.1;
+constexpr double kFirstFloor = 0.05;
+constexpr double kSecondFloor = 0.7;
 
 Tensor unit_rows(const Tensor& rows) {
   return rows / rows.norm(2, 1, true).clamp_min(1e-12);

@@ -42,10 +42,12 @@ Tensor diversity_loss(const Tensor& images, Random random) {
 Tensor smoothing_loss(const Tensor& images) {
   // The authors' kernel is exp(-(d / 2)^2) at a distance of d pixels.
   const double side = std::exp(-0.25);
-  Tensor blurred = at::reflection_pad2d(images, {1, 1, 1, 1});
+  Tensor blurred = images;
   for (const int64_t axis : {2, 3}) {
-    const auto shifted = [&](int64_t by) { return blurred.narrow(axis, by, images.size(axis)); };
-    blurred = shifted(1).add(shifted(0) + shifted(2), side) / (1 + (2 * side));
+    // Not reflection_pad2d: on a GPU its gradient adds in any order.
+    const Tensor before = at::cat({blurred.slice(axis, 1, 2), blurred.slice(axis, 0, -1)}, axis);
+    const Tensor after = at::cat({blurred.slice(axis, 1), blurred.slice(axis, -2, -1)}, axis);
+    blurred = blurred.add(before + after, side) / (1 + (2 * side));
   }
   return at::mse_loss(images, blurred);
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "data/codecs.hpp"
 
 namespace reverie {
@@ -68,6 +69,13 @@ std::string composed(const std::string& text) {
     fail("the name '{}' is not valid UTF-8", shown.get());
   }
   return GlibText(g_utf8_normalize(text.c_str(), -1, G_NORMALIZE_NFC), g_free).get();
+}
+
+std::string loose_name(const std::string& name) {
+const GlibText narrow(g_utf8_normalize(name.c_str(), -1, G_NORMALIZE_NFKC), g_free);
+std::string loose(trim(GlibText(g_utf8_casefold(narrow.get(), -1), g_free).get()));
+if (loose.ends_with('.')) loose.pop_back();
+return loose;
 }
 
 std::string sha256(std::string_view bytes) {

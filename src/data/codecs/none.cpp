@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "data/codecs.hpp"
 
 namespace reverie {
@@ -59,6 +60,8 @@ std::string decode_text_file(const std::string& /*bytes*/) {
 std::string to_utf8(const std::u32string& /*letters*/) {
   unavailable("read Unicode");
 }
+
+std::string loose_name(const std::string& name) { return ascii_lower(name); }
 
 std::string sha256(std::string_view /*bytes*/) {
   unavailable("check a download");
