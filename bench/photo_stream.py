@@ -1,4 +1,4 @@
-"""Learns ROOT/train a few classes at a time, in alphabetical order, and scores the other folders."""
+"""Learns ROOT/train a few classes at a time, in alphabetical order, and scores the rest."""
 
 import argparse
 import json

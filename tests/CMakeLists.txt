@@ -11,7 +11,7 @@ target_link_libraries(reverie_tests PRIVATE reverie reverie_torch GTest::gtest $
 target_precompile_headers(reverie_tests PRIVATE <ATen/ATen.h> <gtest/gtest.h> <fmt/format.h>)
 target_compile_options(reverie_tests PRIVATE -O0)  # The time goes into compiling, not running.
 target_compile_definitions(reverie_tests PRIVATE
-  REVERIE_COMMAND="$<TARGET_FILE:reverie_cli>" REVERIE_SOURCE="${PROJECT_SOURCE_DIR}")
+  REVERIE_COMMAND="$<TARGET_FILE:reverie_cli>")
 add_dependencies(reverie_tests reverie_cli)
 
 add_test(NAME all COMMAND reverie_tests --gtest_brief=1)

@@ -62,10 +62,10 @@ std::optional<std::size_t> label_column(std::span<const CsvRow> above, std::span
 fs::path locate(const fs::path& folder, std::string written) {
   std::error_code ignored;
   if (!fs::exists(folder / written, ignored)) {
-// The list may come from Windows, or have its accents decomposed.
-std::ranges::replace(written, '\\', '/');
-if (!fs::exists(folder / written, ignored)) written = composed(written);
-}
+    // The list may come from Windows, or have its accents decomposed.
+    std::ranges::replace(written, '\\', '/');
+    if (!fs::exists(folder / written, ignored)) written = composed(written);
+  }
   return folder / written;
 }
 

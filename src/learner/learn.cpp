@@ -46,12 +46,14 @@ bool leave_out_repeats(TaskData& data, const Model& model, const Engine& engine)
   return true;
 }
 
-void warn_of_lookalikes(const std::vector<std::string>& names, int64_t old_classes, const Engine& engine) {
-std::map<std::string, std::string> seen;
-for (int64_t i = 0; i < std::ssize(names); ++i) {
-const auto [first, is_new] = seen.emplace(loose_name(names[i]), names[i]);
-if (!is_new && i >= old_classes) engine.warn(fmt::format("'{}' and '{}' are learned as two classes", first->second, names[i]));
-}
+void warn_of_lookalikes(const std::vector<std::string>& names, int64_t old_classes,
+                        const Engine& engine) {
+  std::map<std::string, std::string> seen;
+  for (int64_t i = 0; i < std::ssize(names); ++i) {
+    const auto [first, is_new] = seen.emplace(loose_name(names[i]), names[i]);
+    if (!is_new && i >= old_classes)
+      engine.warn(fmt::format("'{}' and '{}' are learned as two classes", first->second, names[i]));
+  }
 }
 
 void require_finite(Method& method, const TaskData& data, const Engine& engine) {
@@ -104,7 +106,7 @@ TaskInfo Learner::learn(const Dataset& task) {
                 next.method->only_sums() ? 0 : TaskData::default_memory_bytes());
   if (!leave_out_repeats(data, next, engine)) return {};
   warn_of_lookalikes(record.classes, old_classes, engine);
-if (native.channels > record.input.channels && record.settings["colour"] == "auto") {
+  if (native.channels > record.input.channels && record.settings["colour"] == "auto") {
     engine.warn("the model's first task was grey, so these colour images are learned as grey");
   }
 

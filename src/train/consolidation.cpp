@@ -11,7 +11,7 @@ namespace {
 // Strength times mean importance at the start. It must begin high: what is lost stays lost.
 constexpr double kFirstPull = 300;
 constexpr double kGain = 0.05;
-constexpr int64_t kMostTrialSteps = 400;
+constexpr int64_t kMostTrialSteps = 2000;
 
 /// The accuracy that a short run without the penalty ends at. The state is put back.
 Tensor free_accuracy(const Supervised& task, Random random, const Engine& engine) {
@@ -20,7 +20,7 @@ Tensor free_accuracy(const Supervised& task, Random random, const Engine& engine
   Phase trial = task.phase();
   trial.name = "trial";
   trial.schedule.steps =
-      std::clamp<int64_t>(task.schedule.total_steps(task.epoch_images) / 8, 1, kMostTrialSteps);
+      std::clamp<int64_t>(task.schedule.total_steps(task.epoch_images) / 4, 1, kMostTrialSteps);
   trial.schedule.patience = 0;
   trial.state.push_back({"trial.correct", &correct});
   const int64_t counted = (trial.schedule.steps + 3) / 4;

@@ -144,6 +144,7 @@ TEST_F(Backbone, ResnetFoldsItsBatchNorms) {
 TEST_F(Backbone, AModelRefusesOtherWeightsAndFollowsItsOwn) {
   learned(folder("first", tiny_dinov2(0))).save(scratch_ / "model");
   fs::rename(scratch_ / "first", scratch_ / "moved");
+  write_classes(scratch_ / "images", {{"a", 1}});
   Learner learner = Learner::load(scratch_ / "model");
   EXPECT_TRUE(fails_with("--backbone", [&] { learner.predict(probe_); }));
   EXPECT_TRUE(fails_with("cannot change",
@@ -151,7 +152,7 @@ TEST_F(Backbone, AModelRefusesOtherWeightsAndFollowsItsOwn) {
   learner.configure({.settings = {{"backbone", folder("other", tiny_dinov2(1))}}});
   EXPECT_TRUE(fails_with("other weights", [&] { learner.predict(probe_); }));
   EXPECT_TRUE(fails_with("other weights", [&] { learner.learn(probe_); }));
-  EXPECT_EQ(run({"predict", scratch_ / "model", REVERIE_SOURCE "/demo/images", "--backbone",
+  EXPECT_EQ(run({"predict", scratch_ / "model", scratch_ / "images", "--backbone",
                  scratch_ / "moved"})
                 .status,
             0);

@@ -72,10 +72,10 @@ std::string composed(const std::string& text) {
 }
 
 std::string loose_name(const std::string& name) {
-const GlibText narrow(g_utf8_normalize(name.c_str(), -1, G_NORMALIZE_NFKC), g_free);
-std::string loose(trim(GlibText(g_utf8_casefold(narrow.get(), -1), g_free).get()));
-if (loose.ends_with('.')) loose.pop_back();
-return loose;
+  const GlibText narrow(g_utf8_normalize(name.c_str(), -1, G_NORMALIZE_NFKC), g_free);
+  std::string loose(trim(GlibText(g_utf8_casefold(narrow.get(), -1), g_free).get()));
+  if (loose.ends_with('.')) loose.pop_back();
+  return loose;
 }
 
 std::string sha256(std::string_view bytes) {

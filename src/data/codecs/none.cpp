@@ -61,7 +61,9 @@ std::string to_utf8(const std::u32string& /*letters*/) {
   unavailable("read Unicode");
 }
 
-std::string loose_name(const std::string& name) { return ascii_lower(name); }
+std::string loose_name(const std::string& name) {
+  return ascii_lower(name);
+}
 
 std::string sha256(std::string_view /*bytes*/) {
   unavailable("check a download");
