@@ -1,15 +1,15 @@
 // Writes a backbone's inputs and features for DATA to a safetensors file, for backbone_check.py.
 // Usage: reverie_features BACKBONE SIDE fp32|bf16 DATA OUT
 
-#include "core/allocator.hpp"
 #include "core/fail.hpp"
+#include "core/process.hpp"
 #include "data/task_data.hpp"
 #include "nets/pretrained.hpp"
 #include "store/safetensors.hpp"
 
 int main(int count, char** words) {
   using namespace reverie;
-  keep_freed_memory();
+  tune_process();
   if (count != 6) {
     fmt::print(stderr, "usage: reverie_features BACKBONE SIDE fp32|bf16 DATA OUT\n");
     return 2;

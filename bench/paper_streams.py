@@ -7,10 +7,10 @@ import argparse
 import gzip
 import json
 import struct
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
+
+from command import Command
 
 TASKS = [{3: 1.0, 4: 0.6, 9: 0.3}, {5: 0.9, 6: 0.4, 0: 0.2}, {1: 0.5, 2: 0.7, 8: 0.1, 7: 0.8}]
 SIDE = 28
@@ -33,18 +33,11 @@ def write_task(source: Path, shares: dict[int, float], folder: Path) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `learn`.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of a set's four gzipped IDX files")
-    parser.add_argument("model", type=Path, help="the model to create")
     parser.add_argument("--balanced", action="store_true")
-    parser.add_argument("--reverie", default="build/bin/reverie")
-    arguments, flags = parser.parse_known_args()
-    if arguments.model.exists():
-        parser.error(f"{arguments.model} exists")
-
-    def reverie(command: str, *words: str | Path) -> Any:
-        call = [arguments.reverie, command, arguments.model, *words, "--format", "json", "--quiet"]
-        return json.loads(subprocess.check_output(call))
+    reverie = Command(parser)
+    arguments = reverie.arguments
 
     seconds = 0.0
     accuracies = []
@@ -53,10 +46,10 @@ def main() -> None:
         shares = dict.fromkeys(task, 1.0) if arguments.balanced else task
         with tempfile.TemporaryDirectory() as folder:
             images = write_task(arguments.data, shares, Path(folder))
-            seconds += reverie("learn", images, *flags)["seconds"]
+            seconds += reverie.learn(images)["seconds"]
         seen += map(str, task)
         test = arguments.data / "t10k-images-idx3-ubyte.gz"
-        accuracies.append(reverie("evaluate", test, "--classes", ",".join(seen))["accuracy"])
+        accuracies.append(reverie.evaluate(test, "--classes", ",".join(seen))["accuracy"])
     print(json.dumps({"accuracy_after_each_task": accuracies, "seconds": round(seconds, 1)}))
 
 

@@ -3,9 +3,9 @@
 import argparse
 import json
 import random
-import subprocess
 from pathlib import Path
-from typing import Any
+
+from command import Command
 
 
 def long_tail_shares(sizes: dict[str, int], ratio: float) -> dict[str, float]:
@@ -21,19 +21,12 @@ def long_tail_shares(sizes: dict[str, int], ratio: float) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `learn`.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
-    parser.add_argument("model", type=Path, help="the model to create")
     parser.add_argument("--tasks", type=int, required=True)
     parser.add_argument("--long-tail", type=float, default=1)
-    parser.add_argument("--reverie", default="build/bin/reverie")
-    arguments, flags = parser.parse_known_args()
-    if arguments.model.exists():
-        parser.error(f"{arguments.model} exists")
-
-    def reverie(command: str, *words: str | Path) -> Any:
-        call = [arguments.reverie, command, arguments.model, *words, "--format", "json", "--quiet"]
-        return json.loads(subprocess.check_output(call))
+    reverie = Command(parser)
+    arguments = reverie.arguments
 
     train = arguments.root / "train"
     sizes = {folder.name: len(list(folder.iterdir())) for folder in sorted(train.iterdir())}
@@ -43,7 +36,7 @@ def main() -> None:
     entries = [f"{name}:{shares[name]}" for name in sizes]
     step = -(-len(entries) // arguments.tasks)
     tasks = [
-        reverie("learn", train, "--classes", ",".join(entries[first : first + step]), *flags)
+        reverie.learn(train, "--classes", ",".join(entries[first : first + step]))
         for first in range(0, len(entries), step)
     ]
     result = {
@@ -52,7 +45,7 @@ def main() -> None:
     }
     for part in ("validation", "test"):
         if (arguments.root / part).is_dir():
-            scores = reverie("evaluate", arguments.root / part)
+            scores = reverie.evaluate(arguments.root / part)
             result[part] = {key: scores[key] for key in ("balanced_accuracy", "calibration_error")}
     print(json.dumps(result))
 

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <nlohmann/json.hpp>
 
-#include "core/allocator.hpp"
 #include "core/fail.hpp"
+#include "core/process.hpp"
 #include "core/random.hpp"
 #include "reverie/learner.hpp"
 
@@ -76,7 +76,7 @@ nlohmann::ordered_json measure(const std::string& method, Runtime runtime) {
 }  // namespace reverie
 
 int main(int count, char** words) {
-  reverie::keep_freed_memory();
+  reverie::tune_process();
   const std::string device = count > 1 ? words[1] : "cpu";
   for (const reverie::MethodInfo& method : reverie::methods()) {
     if (count > 2 && method.name != words[2]) continue;

@@ -24,8 +24,9 @@ Learner learner_to_extend(const Arguments& arguments) {
     return borrows ? Learner::load(arguments.features_from, arguments.runtime).without_classes()
                    : Learner({}, arguments.runtime);
   }
-  if (borrows)
+  if (borrows) {
     fail<UsageError>("--features-from is for a new model, and '{}' exists", arguments.model);
+  }
   return Learner::load(arguments.model, arguments.runtime);
 }
 
@@ -138,8 +139,9 @@ int learn(const Arguments& arguments, Console& console) {
   }
   if (task.classes.empty()) return 0;
   Table table(arguments.format, {"class", "images", "held_out", "estimated_accuracy"});
-  for (const LearnedClass& each : task.classes)
+  for (const LearnedClass& each : task.classes) {
     table.add({each.name, each.images, each.held_out, estimate_of(each)});
+  }
   table.flush();
   if (arguments.format == Format::table) {
     fmt::print("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
@@ -151,9 +153,10 @@ int learn(const Arguments& arguments, Console& console) {
 
 int predict(const Arguments& arguments, Console& console) {
   const Learner learner = load(arguments);
-  if (arguments.unknown && learner.info().method != "analytic")
+  if (arguments.unknown && learner.info().method != "analytic") {
     fail<UsageError>("--unknown needs an analytic model, and this one is {}",
                      learner.info().method);
+  }
   int status = 0;
   const auto report = [&](const std::string& error) {
     console.say("error: " + error);
@@ -232,8 +235,9 @@ int info(const Arguments& arguments, Console& /*console*/) {
   for (std::size_t i = 0; i < model.tasks.size(); ++i) {
     for (const LearnedClass& each : model.tasks[i].classes) {
       table.add({fmt::format("task {} images", i + 1), each.name, each.images});
-      if (each.held_out > 0)
+      if (each.held_out > 0) {
         table.add({fmt::format("task {} estimate", i + 1), each.name, estimate_of(each)});
+      }
     }
   }
   for (const auto& [name, bytes] : model.parts) table.add({"stored bytes", name, bytes});

@@ -31,8 +31,9 @@ int classes(const Arguments& arguments, Console& /*console*/) {
   if (changes) lock.emplace(arguments.model);
   Learner learner = Learner::load(arguments.model);
   if (!arguments.rename.empty()) learner.rename_class(arguments.rename[0], arguments.rename[1]);
-  if (!arguments.join.empty())
+  if (!arguments.join.empty()) {
     learner.join_classes(arguments.join, arguments.into.value_or(arguments.join[0]));
+  }
   if (!arguments.drop.empty()) learner.drop_classes(arguments.drop);
   if (changes) learner.save(arguments.model);
   print_classes(learner.info(), arguments.format);

@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "commands.hpp"
-#include "core/allocator.hpp"
 #include "core/fail.hpp"
+#include "core/process.hpp"
 #include "core/text.hpp"
 #include "reverie/experiment.hpp"
 
@@ -208,8 +208,9 @@ class Parser {
     const auto set = [&format = arguments_.format](const std::string& name) {
       const std::vector<std::string> names = {"table", "json", "csv"};
       const auto found = std::ranges::find(names, name);
-      if (found == names.end())
+      if (found == names.end()) {
         fail<UsageError>("unknown format '{}'; {}", name, suggest(name, names));
+      }
       format = static_cast<Format>(found - names.begin());
     };
     command.add_option_function<std::string>("--format", set, "table (default), json or csv");
@@ -277,6 +278,6 @@ int run_command_line(int count, char** words) {
 }  // namespace reverie::cli
 
 int main(int count, char** words) {
-  reverie::keep_freed_memory();
+  reverie::tune_process();
   return reverie::cli::run_command_line(count, words);
 }

@@ -33,8 +33,9 @@ TEST_P(FusedGeneratedLinear, MatchesItsPlainTwinAtOddSizes) {
       results.push_back(torch::autograd::grad({score(output)}, given));
       results.back().push_back(output);
     }
-    for (std::size_t i = 0; i < 4; ++i)
+    for (std::size_t i = 0; i < 4; ++i) {
       EXPECT_TRUE(close(results[1][i], results[0][i])) << images << " " << i;
+    }
   }
 }
 
@@ -72,8 +73,9 @@ void expect_squared_gradients(Importance& importance, const Slots& all, int64_t 
     if (!slot.trainable) continue;
     slot.tensor->requires_grad_();
     Tensor wanted = at::zeros_like(*slot.tensor);
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
       wanted += torch::autograd::grad({objective(i)}, {*slot.tensor})[0].square();
+    }
     slot.tensor->requires_grad_(false);
     const Tensor scale = wanted.max();
     EXPECT_TRUE(close(importance.of(slot.name) / scale, wanted / scale, tolerance)) << slot.name;

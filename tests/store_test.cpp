@@ -29,8 +29,9 @@ TEST_F(Store, TensorsAndMetadataSurvive) {
   write_tensor_file(path_, contents_);
   const TensorFile read = read_tensor_file(path_);
   EXPECT_EQ(read.metadata, contents_.metadata);
-  for (const auto& [name, tensor] : contents_.tensors)
+  for (const auto& [name, tensor] : contents_.tensors) {
     EXPECT_TRUE(read.tensors.at(name).equal(tensor));
+  }
 }
 
 TEST_F(Store, EveryChangedByteAndEveryCutIsFound) {

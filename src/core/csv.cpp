@@ -12,8 +12,9 @@ namespace {
 std::string field(const nlohmann::ordered_json& cell) {
   if (!cell.is_string()) return cell.is_null() ? "" : cell.dump();
   std::string text = printable(cell.get<std::string>());
-  if (trim(text).find_first_of("=+-@") == 0 && !parse_number<std::int64_t>(text))
+  if (trim(text).find_first_of("=+-@") == 0 && !parse_number<std::int64_t>(text)) {
     text.insert(0, "'");
+  }
   if (text.find_first_of(",;\"") == std::string::npos) return text;
   std::ostringstream quoted;
   quoted << std::quoted(text, '"', '"');

@@ -13,8 +13,9 @@ at::Device resolve_device(const std::string& name) {
   std::optional<int> index;
   if (name == "cuda") index = 0;
   if (name.starts_with("cuda:")) index = parse_number<int>(name.substr(5));
-  if (!index || *index < 0)
+  if (!index || *index < 0) {
     fail<UsageError>("unknown device '{}'; expected cpu, cuda or cuda:N", name);
+  }
   if (!at::hasCUDA()) fail("device '{}' needs a GPU and a CUDA build of LibTorch", name);
   if (*index >= static_cast<int>(at::getNumGPUs())) {
     fail("device '{}' does not exist; this machine has {} GPUs", name, at::getNumGPUs());

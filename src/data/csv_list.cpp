@@ -50,9 +50,10 @@ std::optional<std::size_t> label_column(std::span<const CsvRow> above, std::span
   for (const CsvRow& row : rows) {
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       if (column == paths || column == only || row.cells[column].empty()) continue;
-      if (only)
+      if (only) {
         fail("line {}: columns {} and {} could both be the class; head one of them 'label'",
              row.line, *only + 1, column + 1);
+      }
       only = column;
     }
   }

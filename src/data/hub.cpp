@@ -16,8 +16,9 @@ constexpr std::size_t kSha256Digits = 64;
 std::string setting(std::initializer_list<const char*> names, const std::string& otherwise) {
   for (const char* name : names) {
     const std::string value = environment(name);
-    if (!value.empty())
+    if (!value.empty()) {
       return value.starts_with("~/") ? environment("HOME") + value.substr(1) : value;
+    }
   }
   return otherwise;
 }
@@ -59,8 +60,9 @@ Request request_for(const std::string& repository, const std::string& revision,
 /// Puts one file into the cache as huggingface_hub would, and returns its revision.
 std::string fetch(const fs::path& root, const std::string& repository, const std::string& revision,
                   const std::string& file, const Runtime& runtime) {
-  if (is_on("HF_HUB_OFFLINE"))
+  if (is_on("HF_HUB_OFFLINE")) {
     fail("{} is not in the cache, and HF_HUB_OFFLINE is set", repository);
+  }
   const Request asked = request_for(repository, revision.empty() ? "main" : revision, file);
   auto headers = response_headers(asked);
   const auto& tags = headers[headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"];
@@ -102,8 +104,9 @@ bool is_hub_name(const std::string& name) {
 
 Snapshot hub_snapshot(const std::string& repository, const std::string& revision,
                       const std::vector<std::string>& files, const Runtime& runtime) {
-  if (!revision.empty() && !is_hash(revision))
+  if (!revision.empty() && !is_hash(revision)) {
     fail<UsageError>("the revision '{}' is not a commit hash", revision);
+  }
   std::string folder = "models--" + repository;
   folder.replace(folder.find('/'), 1, "--");
   const fs::path root =

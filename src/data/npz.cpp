@@ -45,8 +45,9 @@ Tensor pixels_of(Tensor values) {
   if (values.scalar_type() == at::kByte) return values.contiguous();
   const auto low = values.min().item<double>();
   const auto high = values.max().item<double>();
-  if (!(low >= 0 && high <= 255))
+  if (!(low >= 0 && high <= 255)) {
     fail("its values run from {} to {}; expected 0 to 255, or 0 to 1", low, high);
+  }
   const bool unit = high <= 1 && !at::isIntegralType(values.scalar_type(), /*includeBool=*/false);
   return (values.to(at::kFloat) * (unit ? 255 : 1)).round().to(at::kByte).contiguous();
 }
@@ -73,8 +74,9 @@ std::vector<std::string> labels_of(const NpyArray& array, int64_t images) {
   const Tensor whole = numbers.flatten().to(at::kLong);
   if (!whole.eq(numbers.flatten()).all().item<bool>()) fail("its labels are not whole numbers");
   std::vector<std::string> labels(images);
-  for (int64_t i = 0; i < images; ++i)
+  for (int64_t i = 0; i < images; ++i) {
     labels[i] = std::to_string(whole.const_data_ptr<int64_t>()[i]);
+  }
   return labels;
 }
 
@@ -92,8 +94,9 @@ ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_d
   if (chosen == parts.end()) {
     std::vector<std::string> names;
     names.reserve(parts.size());
-    for (const Part& each : parts)
+    for (const Part& each : parts) {
       names.push_back(path.string() + (each.name.empty() ? "" : ":" + each.name));
+    }
     fail<UsageError>("say which part of '{}' to read: {}", path.string(), fmt::join(names, " or "));
   }
 
@@ -109,14 +112,16 @@ ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_d
   });
   std::vector<std::string> labels(pixels.size(0));
   const bool labelled = std::ranges::count(entries, chosen->labels + ".npy") > 0;
-  if (labelled)
+  if (labelled) {
     with_array(chosen->labels,
                [&](const NpyArray& array) { labels = labels_of(array, pixels.size(0)); });
+  }
 
   const std::string name = path.string() + (chosen->name.empty() ? "" : ":" + chosen->name);
   ImageList images = ImageList::of(array_source(pixels, name), labels);
-  if (!labelled)
+  if (!labelled) {
     images.label_problem = fmt::format("'{}' has no array {}", path.string(), chosen->labels);
+  }
   return images;
 }
 

@@ -41,12 +41,14 @@ DataSpec read_data(const TomlEntry& entry, const fs::path& folder) {
 
 void read_tasks(const TomlEntry& entry, StreamSpec& stream) {
   if (stream.scenario == Scenario::data_incremental) {
-    if (const auto tasks = entry.find("tasks"))
+    if (const auto tasks = entry.find("tasks")) {
       tasks->refuse("here each entry of 'data' is a task");
+    }
     return;
   }
-  if (stream.data.size() > 1)
+  if (stream.data.size() > 1) {
     entry.require("data").refuse("only data-incremental takes several sets");
+  }
   const TomlEntry tasks = entry.require("tasks");
   stream.tasks_where = tasks.where();
   if (!tasks.is_list() || stream.scenario == Scenario::permuted) {
@@ -68,8 +70,9 @@ StreamSpec read_stream(const TomlEntry& entry, const fs::path& folder, double va
   }
   for (const TomlEntry& data : entry.require("data").items()) {
     stream.data.push_back(read_data(data, folder));
-    if (stream.data.back().test.empty() && validation == 0)
+    if (stream.data.back().test.empty() && validation == 0) {
       data.refuse("needs 'test', or a validation share");
+    }
   }
   const auto name = entry.find("name");
   stream.name = name ? name->text() : stream.data[0].name;
@@ -84,8 +87,9 @@ StreamSpec read_stream(const TomlEntry& entry, const fs::path& folder, double va
     stream.shared_labels = shared->flag();
   }
   if (const auto shuffle = entry.find("shuffle_classes")) {
-    if (permuted || stream.task_count == 0)
+    if (permuted || stream.task_count == 0) {
       shuffle->refuse("applies only when classes are split into a number of tasks");
+    }
     stream.shuffle_classes = shuffle->flag();
   }
   if (const auto tail = entry.find("long_tail")) stream.long_tail = tail->number({1, 1e6});
@@ -130,11 +134,13 @@ std::vector<Variant> read_variant(const TomlEntry& entry, const LearnerOptions& 
 
   entry.allow_keys({"name", "method", "budget", "streams", "set", "grid"});
   if (const auto name = entry.find("name")) variant.name = name->text();
-  if (const auto budget = entry.find("budget"))
+  if (const auto budget = entry.find("budget")) {
     checked(*budget, variant.options, {.budget = budget->text()});
+  }
   if (const auto streams = entry.find("streams")) {
-    for (const TomlEntry& name : streams->items())
+    for (const TomlEntry& name : streams->items()) {
       variant.streams.push_back(stream_names[name.choice(stream_names)]);
+    }
   }
   if (const auto set = entry.find("set")) {
     for (const TomlEntry& value : set->leaves()) {

@@ -34,8 +34,9 @@ Json per_class(const TaskRecord& task) {
   for (const auto& [name, images] : task.images) names.push_back(name);
   std::ranges::sort(names, natural_less);
   Json accuracies = Json::object();
-  for (const std::string& name : names)
+  for (const std::string& name : names) {
     accuracies[name] = ratio(task.correct.at(name), task.images.at(name));
+  }
   return accuracies;
 }
 
@@ -94,8 +95,9 @@ std::vector<Summary> summarise(const std::vector<RunRecord>& runs) {
   for (Summary& summary : summaries) {
     const std::vector<Json>& seeds = groups[{summary.stream, summary.variant}];
     summary.seeds = static_cast<int>(seeds.size());
-    for (const auto& metric : seeds[0].items())
+    for (const auto& metric : seeds[0].items()) {
       summary.metrics.push_back(summarise(metric.key(), seeds));
+    }
   }
   return summaries;
 }
@@ -140,8 +142,9 @@ std::vector<Summary> write_results(const fs::path& folder, const std::vector<Run
         return csv_line({run.stream, run.variant, run.seed, after, on, accuracy});
       };
       const TaskRecord& task = run.tasks[after - 1];
-      for (std::size_t on = 1; on <= run.tasks.size(); ++on)
+      for (std::size_t on = 1; on <= run.tasks.size(); ++on) {
         matrix += line(on, task.accuracies[on - 1]);
+      }
       const Json accuracies = per_class(task);
       for (const auto& each : accuracies.items()) classes += line(each.key(), each.value());
     }

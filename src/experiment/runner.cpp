@@ -95,8 +95,9 @@ TaskRecord score(const Learner& learner, const Run& run, std::size_t current) {
   const auto evaluate = [&](const Dataset& images, const StreamTask& task) {
     std::vector<std::string> among;
     for (const ClassCount& each : task.train.classes()) {
-      if (std::ranges::find(known, each.name, &ClassCount::name) != known.end())
+      if (std::ranges::find(known, each.name, &ClassCount::name) != known.end()) {
         among.push_back(each.name);
+      }
     }
     if (among.empty()) return Evaluation();
     if (run.stream->scenario != Scenario::task_labelled) among.clear();
@@ -129,8 +130,9 @@ std::optional<double> seconds_left(const std::vector<Run>& runs) {
   Tally all;
   for (const Run& run : runs) {
     for (Tally* tally : {&variants[run.record.variant], &all}) {
-      for (const TaskRecord& task : run.record.tasks)
+      for (const TaskRecord& task : run.record.tasks) {
         tally->seconds += task.seconds + task.scoring_seconds;
+      }
       tally->done += static_cast<double>(run.record.tasks.size());
       tally->left += static_cast<double>(run.tasks->size() - run.record.tasks.size());
     }

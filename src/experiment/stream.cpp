@@ -34,15 +34,17 @@ class PermutedSource final : public ImageSource {
 
 std::vector<StreamTask> permute(const StreamTask& all, int64_t count, Random random) {
   ImageShape shape = all.train.images().native_shape();
-  if (shape.values() == 0 || shape.height * shape.width > int64_t{32} * 32)
+  if (shape.values() == 0 || shape.height * shape.width > int64_t{32} * 32) {
     shape.height = shape.width = 32;
+  }
   std::vector<StreamTask> tasks = {all};
   while (std::ssize(tasks) < count) {
     const Tensor order = random.fork(std::ssize(tasks)).permutation(shape.height * shape.width);
     const auto permuted = [&](const Dataset& images) {
       ImageList list = images.images();
-      for (auto& source : list.sources)
+      for (auto& source : list.sources) {
         source = std::make_shared<PermutedSource>(source, shape, order);
+      }
       return Dataset(std::move(list));
     };
     tasks.push_back({permuted(all.train), permuted(all.test)});
@@ -54,13 +56,15 @@ std::vector<StreamTask> permute(const StreamTask& all, int64_t count, Random ran
 StreamTask hold_out(const Dataset& images, double share) {
   ImageList train = images.images();
   std::vector<int64_t> kept = train.class_sizes();
-  for (int64_t& size : kept)
+  for (int64_t& size : kept) {
     size = std::max<int64_t>(1, std::llround((1 - share) * static_cast<double>(size)));
+  }
   const std::vector<ImageList::Item> items = train.labelled_items();
   train.items.clear();
   ImageList test = train;
-  for (const ImageList::Item& item : items)
+  for (const ImageList::Item& item : items) {
     (kept[item.label]-- > 0 ? train : test).items.push_back(item);
+  }
   return {Dataset(std::move(train)), Dataset(std::move(test))};
 }
 
@@ -100,9 +104,10 @@ StreamTask with_test(const Dataset& train, const Dataset& test) {
   std::erase_if(classes, [&](const ClassShare& each) {
     return std::ranges::find(there, each.name, &ClassCount::name) == there.end();
   });
-  if (classes.empty())
+  if (classes.empty()) {
     fail<UsageError>("there is no test image for class '{}' or the others of its task",
                      train.classes()[0].name);
+  }
   return {train, test.select(classes)};
 }
 
@@ -146,10 +151,12 @@ StreamTask StreamMaker::open(const DataSpec& data, const StreamSpec& stream, std
   const Dataset train = labelled(data.train, "train");
   StreamTask all = stream.validation > 0 ? hold_out(train, stream.validation)
                                          : StreamTask{train, labelled(data.test, "test")};
-  if (all.test.size() == 0)
+  if (all.test.size() == 0) {
     fail<UsageError>("{}: the validation share leaves no image to score on", data.where);
-  if (stream.long_tail > 1)
+  }
+  if (stream.long_tail > 1) {
     all.train = with_long_tail(all.train, stream.long_tail, Random(seed).fork("tail"));
+  }
   return all;
 }
 

@@ -42,8 +42,9 @@ std::int64_t TomlEntry::integer(Range range) const {
 
 std::size_t TomlEntry::choice(const std::vector<std::string>& choices) const {
   const auto found = std::ranges::find(choices, text());
-  if (found == choices.end())
+  if (found == choices.end()) {
     refuse(fmt::format("'{}' is unknown; {}", text(), suggest(text(), choices)));
+  }
   return found - choices.begin();
 }
 

@@ -23,8 +23,9 @@ Analytic& as_analytic(const Model& model, const std::string& action) {
 
 std::size_t position_of(const std::string& name, const std::vector<std::string>& classes) {
   const auto found = std::ranges::find(classes, composed(name));
-  if (found == classes.end())
+  if (found == classes.end()) {
     fail<UsageError>("the model has no class '{}'; {}", name, suggest(name, classes));
+  }
   return found - classes.begin();
 }
 
@@ -94,8 +95,9 @@ void Learner::drop_classes(const std::vector<std::string>& classes) {
   const std::vector<std::string>& before = trained().record.classes;
   std::vector<std::string> names = before;
   for (const std::string& name : classes) names[position_of(name, before)].clear();
-  if (std::ranges::all_of(names, &std::string::empty))
+  if (std::ranges::all_of(names, &std::string::empty)) {
     fail<UsageError>("a model must keep at least one class");
+  }
   model_ = regrouped(copy_of(trained(), Engine(runtime_).device()), names, "drop classes");
 }
 
@@ -112,8 +114,9 @@ void Learner::merge(const Learner& other) {
   ModelRecord& record = next.record;
   const ModelRecord& theirs = other.trained().record;
   as_analytic(next, "be merged").append(as_analytic(other.trained(), "be merged"));
-  if (theirs.input != record.input)
+  if (theirs.input != record.input) {
     fail("its features differ: it scales images to another size or colour");
+  }
   for (const TaskInfo& task : theirs.tasks) {
     for (const LearnedClass& each : task.classes) {
       if (record.has_learned(each.name, each.fingerprint)) {

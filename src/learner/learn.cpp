@@ -51,8 +51,9 @@ void warn_of_lookalikes(const std::vector<std::string>& names, int64_t old_class
   std::map<std::string, std::string> seen;
   for (int64_t i = 0; i < std::ssize(names); ++i) {
     const auto [first, is_new] = seen.emplace(loose_name(names[i]), names[i]);
-    if (!is_new && i >= old_classes)
+    if (!is_new && i >= old_classes) {
       engine.warn(fmt::format("'{}' and '{}' are learned as two classes", first->second, names[i]));
+    }
   }
 }
 
@@ -77,12 +78,14 @@ void add_estimate(LearnedClass& learned, int64_t label, const std::map<int64_t, 
   for (const auto& [guess, count] : guesses) {
     learned.held_out += count;
     if (guess == label) learned.correct = count;
-    if (guess < old_classes && count > most_taken)
+    if (guess < old_classes && count > most_taken) {
       std::tie(taker, most_taken) = std::pair(guess, count);
+    }
   }
   if (most_taken == 0 ||
-      static_cast<double>(most_taken) < kCollisionShare * static_cast<double>(learned.held_out))
+      static_cast<double>(most_taken) < kCollisionShare * static_cast<double>(learned.held_out)) {
     return;
+  }
   learned.collides_with = names[taker];
   engine.warn(
       fmt::format("the new class '{}' collides with '{}', which took {} of its {} held-out images",

@@ -30,8 +30,16 @@ Learner Learner::load(const fs::path& path, Runtime runtime) {
 void Learner::configure(const LearnerOptions& options) {
   Model next{configured(model_->record, options), nullptr};
   if (model_->method) {
-    next.method =
-        rebuild(next.record, tensors_of(model_->method->slots()), Engine(runtime_).device());
+    const Engine engine(runtime_);
+    Settings& settings = next.record.settings;
+    const bool moved = settings.contains("backbone.revision") &&
+                       settings["backbone"] != model_->record.settings.at("backbone");
+    if (moved) settings["backbone.revision"].clear();
+    next.method = rebuild(next.record, tensors_of(model_->method->slots()), engine.device());
+    if (moved) {
+      next.method->settle(next.record.input, engine);
+      settings = options_of(*next.method).values();
+    }
   }
   model_ = std::make_shared<Model>(std::move(next));
 }
@@ -43,8 +51,9 @@ void Learner::dream(const fs::path& png, int per_class, std::uint64_t seed) cons
   }
   const Model& model = trained();
   const Generator* generator = model.method->generator();
-  if (generator == nullptr)
+  if (generator == nullptr) {
     fail("method {} has no image generator; dfgr and dfgr-plus have", model.record.method);
+  }
   if (ascii_lower(png.extension().string()) != ".png") {
     fail<UsageError>("'{}' must end in .png", png.string());
   }

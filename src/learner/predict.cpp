@@ -18,8 +18,9 @@ Tensor positions_of(const std::vector<std::string>& names,
   std::vector<int64_t> positions;
   for (const std::string& name : names) {
     positions.push_back(std::ranges::find(classes, name) - classes.begin());
-    if (positions.back() == std::ssize(classes))
+    if (positions.back() == std::ssize(classes)) {
       fail<UsageError>("the model has no class '{}'", name);
+    }
   }
   return index_tensor(positions);
 }
@@ -57,8 +58,9 @@ void Learner::predict(const Dataset& images, int top,
       for (int64_t rank = 0; rank < labels.size(1) && prediction.error.empty(); ++rank) {
         prediction.top.push_back({model.record.classes[labels[i][rank]], confidences[i][rank]});
       }
-      if (unknown.defined() && prediction.error.empty())
+      if (unknown.defined() && prediction.error.empty()) {
         prediction.unknown = unknown.const_data_ptr<bool>()[i];
+      }
       deliver(std::move(prediction));
     }
   };

@@ -96,9 +96,11 @@ class Dfgr final : public ReplayMethod {
 
  private:
   Tensor real_loss(const Tensor& logits, const Tensor& labels, const Task& task) const {
-    if (options_.loss == "focal") return focal_loss(logits, labels, common_.focal_gamma);  // (9)
     if (options_.loss == "cross-entropy") return cross_entropies(logits, labels).mean();
-    return balanced_softmax_loss(logits, labels, task.data.class_counts());
+    if (options_.loss == "balanced-softmax") {
+      return balanced_softmax_loss(logits, labels, task.data.class_counts());
+    }
+    return focal_loss(logits, labels, common_.focal_gamma);  // (9)
   }
 
   /// Figure 2a.

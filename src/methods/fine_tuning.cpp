@@ -39,8 +39,9 @@ void FineTuning::build(ImageShape input, Initializer& initializer) {
 }
 
 void FineTuning::grow(const TaskClasses& classes, Initializer& initializer) {
-  if (classes.old == 0 || softmax_ == "task")
+  if (classes.old == 0 || softmax_ == "task") {
     return classifier_.grow(1 + classes.total, initializer);
+  }
   repeat_first_row(classifier_.head.weight, 1 + classes.total);
   repeat_first_row(classifier_.head.bias, 1 + classes.total);
 }

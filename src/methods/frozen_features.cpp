@@ -13,6 +13,12 @@ constexpr int64_t kPretrainedSide = 224;
 constexpr int64_t kMostSmallPixels = int64_t{64} * 64;
 constexpr int64_t kImagesForFilters = 1024;
 
+void require_hash(const Tensor& file, const std::string& hash, const std::string& name) {
+  if (const std::string found = hash_of(file); found != hash) {
+    fail("'{}' has other weights (hash {}) than the model learned with ({})", name, found, hash);
+  }
+}
+
 }  // namespace
 
 void FrozenFeatures::declare(OptionTable& table) {
@@ -39,6 +45,7 @@ void FrozenFeatures::settle(ImageShape native, const Engine& engine) {
   name_ = checkpoint.name;
   revision_ = checkpoint.revision;
   if (hash_.empty()) hash_ = hash_of(checkpoint.file);
+  require_hash(checkpoint.file, hash_, name_);
   const ImageShape shape = input_shape(native);
   size_ = (*this)(at::zeros({1, shape.height, shape.width, 3},
                             at::device(engine.device()).dtype(at::kByte)),
@@ -81,9 +88,7 @@ Tensor FrozenFeatures::checked_weights(const Engine& engine) const {
   const Tensor file = embedded_.numel() > 0
                           ? embedded_.cpu()
                           : find_checkpoint(name_, revision_, engine.runtime()).file;
-  if (const std::string found = hash_of(file); found != hash_) {
-    fail("'{}' has other weights (hash {}) than the model learned with ({})", name_, found, hash_);
-  }
+  require_hash(file, hash_, name_);
   return file;
 }
 
@@ -91,8 +96,9 @@ Tensor FrozenFeatures::operator()(const Tensor& images, const Engine& engine) co
   if (!is_pretrained()) return forward(patches_.network(), to_input(images), {engine});
   {
     const std::scoped_lock lock(loading_);
-    if (!pretrained_)
+    if (!pretrained_) {
       pretrained_ = pretrained_network(checked_weights(engine), images.size(1), engine);
+    }
   }
   const Tensor features = forward(*pretrained_, to_input(images), {engine});
   return features / features.norm(2, 1, true).clamp_min(1e-12);

@@ -45,7 +45,8 @@ class Method {
 
   virtual void declare(OptionTable& table) = 0;
 
-  /// Fills in the options that depend on the first task, before anything is built.
+  /// Fills in the options that depend on the first task, before anything is built. Also checks a
+  /// backbone that has moved.
   virtual void settle(ImageShape /*native*/, const Engine& /*engine*/) {}
 
   /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).

@@ -44,8 +44,9 @@ Evaluation ConfusionCounter::result() const {
   if (result.images == 0) fail("none of the images can be read");
   result.accuracy /= static_cast<double>(result.images);
   result.balanced_accuracy /= static_cast<double>(result.per_class.size());
-  for (const double gap : overconfidence_)
+  for (const double gap : overconfidence_) {
     result.calibration_error += std::abs(gap) / static_cast<double>(result.images);
+  }
   std::ranges::sort(result.per_class, natural_less, &ClassScore::name);
   return result;
 }

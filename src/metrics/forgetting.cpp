@@ -15,8 +15,9 @@ double forgetting(const AccuracyMatrix& matrix) {
   double lost = 0;
   for (std::size_t task = 0; task < earlier; ++task) {
     double best = 0;
-    for (std::size_t after = task; after < earlier; ++after)
+    for (std::size_t after = task; after < earlier; ++after) {
       best = std::max(best, matrix[after][task]);
+    }
     lost += best - matrix.back()[task];
   }
   return lost / static_cast<double>(earlier);
@@ -25,8 +26,9 @@ double forgetting(const AccuracyMatrix& matrix) {
 double backward_transfer(const AccuracyMatrix& matrix) {
   const std::size_t earlier = matrix.size() - 1;
   double gained = 0;
-  for (std::size_t task = 0; task < earlier; ++task)
+  for (std::size_t task = 0; task < earlier; ++task) {
     gained += matrix.back()[task] - matrix[task][task];
+  }
   return gained / static_cast<double>(earlier);
 }
 

@@ -31,8 +31,9 @@ Tensor as_rows(const Tensor& map) {
 
 /// Scaled dot-product attention.
 Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values) {
-  if (!queries.is_cpu() || queries.scalar_type() != at::kBFloat16)
+  if (!queries.is_cpu() || queries.scalar_type() != at::kBFloat16) {
     return at::scaled_dot_product_attention(queries, keys, values);
+  }
   // Without AMX, LibTorch's fused kernel widens bf16 to fp32 for its products; matmul does not.
   const Tensor scaled = queries.contiguous() / std::sqrt(static_cast<double>(queries.size(-1)));
   return scaled.matmul(keys.contiguous().mT()).softmax(-1).matmul(values);

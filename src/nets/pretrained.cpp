@@ -83,8 +83,9 @@ class Builder {
   PatchEmbedding patch_embedding(int64_t side) {
     const Tensor kernel = take("embeddings.patch_embeddings.projection.weight");
     const int64_t patch = kernel.size(3);
-    if (side % patch != 0)
+    if (side % patch != 0) {
       fail<UsageError>("option 'size' must be a multiple of {}, not {}", patch, side);
+    }
     const Tensor trained = take("embeddings.position_embeddings")[0];
     const auto cells = static_cast<int64_t>(std::lround(std::sqrt(trained.size(0) - 1)));
     const Tensor grid =

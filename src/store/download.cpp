@@ -29,8 +29,9 @@ class Transfer {
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-      if (const std::string bundle = environment(name); !bundle.empty())
+      if (const std::string bundle = environment(name); !bundle.empty()) {
         set(CURLOPT_CAINFO, bundle.c_str());
+      }
     }
   }
 

@@ -125,8 +125,9 @@ WriteLock::WriteLock(const fs::path& model) : path_(hidden_beside(write_target(m
       const bool busy = errno == EWOULDBLOCK;
       const std::string cause = errno_text();
       ::close(descriptor_);
-      if (busy)
+      if (busy) {
         fail<BusyError>("cannot write '{}': another process is changing it", model.string());
+      }
       fail("cannot write '{}': {}", model.string(), cause);
     }
     // The last holder may have removed the file between our open and our lock.

@@ -101,8 +101,9 @@ Tensor read_bytes(const fs::path& path) {
   std::ifstream stream(path, std::ios::binary | std::ios::ate);
   // The open file's size, not the path's: a writer may have replaced it since.
   const Tensor file = at::empty({std::max<int64_t>(stream.tellg(), 0)}, at::kByte);
-  if (!stream.seekg(0).read(static_cast<char*>(file.mutable_data_ptr()), file.numel()))
+  if (!stream.seekg(0).read(static_cast<char*>(file.mutable_data_ptr()), file.numel())) {
     fail("cannot read '{}'", path.string());
+  }
   return file;
 }
 

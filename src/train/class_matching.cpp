@@ -34,8 +34,9 @@ ClassMatching::ClassMatching(const Generator& generator, const Network& trunk, c
     const Tensor chosen = random.fork(label).permutation(size).slice(0, 0, kImagesPerTarget);
     const Tensor input = to_input(data.batch(members[label].index_select(0, chosen)).images);
     Target target{label, LowRankGaussian::fit(forward(trunk, input, {engine}), kRank), {}};
-    if (size >= kLeastImagesForPixels)
+    if (size >= kLeastImagesForPixels) {
       target.pixels = LowRankGaussian::fit(input.flatten(1), kRank);
+    }
     targets_.push_back(std::move(target));
   }
 }

@@ -93,8 +93,9 @@ StatisticsUpdate::StatisticsUpdate(ClassStatistics before, const Tensor& coming)
       added_(at::zeros_like(before_.counts)),
       sums_(at::zeros_like(before_.means)),
       squares_(at::zeros_like(before_.means)) {
-  if (before_.packed_scatter.defined())
+  if (before_.packed_scatter.defined()) {
     products_ = at::zeros({sums_.size(1), sums_.size(1)}, sums_.options());
+  }
 }
 
 void StatisticsUpdate::add(const Tensor& features, const Tensor& labels) {
@@ -103,8 +104,9 @@ void StatisticsUpdate::add(const Tensor& features, const Tensor& labels) {
   add_by_class(added_, labels, at::ones_like(labels));
   add_by_class(sums_, labels, centred);
   add_by_class(squares_, labels, centred.square());
-  if (products_.defined())
+  if (products_.defined()) {
     add_lower_product(products_, centred / totals_.index_select(0, labels), centred);
+  }
 }
 
 ClassStatistics StatisticsUpdate::result() const {

@@ -97,8 +97,9 @@ void train(const Phase& phase, Random random, const Engine& engine, const PhaseH
     if (!std::isfinite(mean)) {
       fail("the loss in '{}' is not finite by step {}; lower the learning rate", phase.name, done);
     }
-    if (hooks.offer_state)
+    if (hooks.offer_state) {
       hooks.offer_state([&] { return PhaseState{done, snapshot(everything)}; });
+    }
     engine.report({phase.name, done, last ? done : total, mean});
   }
   stopping.keep_best();

@@ -10,8 +10,9 @@ constexpr int64_t kBlock = 512;
 std::vector<Tensor> lower_rows(const Tensor& matrix) {
   std::vector<Tensor> rows;
   rows.reserve(matrix.size(0));
-  for (int64_t row = 0; row < matrix.size(0); ++row)
+  for (int64_t row = 0; row < matrix.size(0); ++row) {
     rows.push_back(matrix[row].slice(0, 0, row + 1));
+  }
   return rows;
 }
 

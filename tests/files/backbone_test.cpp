@@ -149,13 +149,15 @@ TEST_F(Backbone, AModelRefusesOtherWeightsAndFollowsItsOwn) {
   EXPECT_TRUE(fails_with("--backbone", [&] { learner.predict(probe_); }));
   EXPECT_TRUE(fails_with("cannot change",
                          [&] { learner.configure({.settings = {{"backbone", "none"}}}); }));
-  learner.configure({.settings = {{"backbone", folder("other", tiny_dinov2(1))}}});
+  const Settings other = {{"backbone", folder("other", tiny_dinov2(1))}};
+  EXPECT_TRUE(fails_with("other weights", [&] { learner.configure({.settings = other}); }));
+  folder("first", tiny_dinov2(1));
   EXPECT_TRUE(fails_with("other weights", [&] { learner.predict(probe_); }));
   EXPECT_TRUE(fails_with("other weights", [&] { learner.learn(probe_); }));
-  EXPECT_EQ(run({"predict", scratch_ / "model", scratch_ / "images", "--backbone",
-                 scratch_ / "moved"})
-                .status,
-            0);
+  EXPECT_EQ(
+      run({"predict", scratch_ / "model", scratch_ / "images", "--backbone", scratch_ / "moved"})
+          .status,
+      0);
 }
 
 TEST_F(Backbone, EmbeddedWeightsNeedNoFolder) {

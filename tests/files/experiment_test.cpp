@@ -114,8 +114,9 @@ TEST_F(Experiment, LongTailsAndShufflesFollowTheSeed) {
   for (const StreamTask& task : tasks(keys)) sizes.insert(task.train.size());
   EXPECT_EQ(sizes, (std::multiset<int64_t>{1, 2, 4, 8}));
   std::set<std::string> firsts;
-  for (const std::uint64_t seed : {0, 1, 2, 3, 4})
+  for (const std::uint64_t seed : {0, 1, 2, 3, 4}) {
     firsts.insert(tasks(keys, "", seed)[0].test.classes()[0].name);
+  }
   EXPECT_GT(firsts.size(), 1);
 }
 
@@ -168,8 +169,9 @@ TEST_F(Experiment, AWrongFileGivesItsLineAndKeyBeforeAnyTraining) {
 }
 
 TEST_F(Experiment, ShippedOnesAreValid) {
-  for (const std::string& name : shipped_experiments())
+  for (const std::string& name : shipped_experiments()) {
     EXPECT_FALSE(read_plan(name, {}).variants.empty());
+  }
   EXPECT_TRUE(fails_with("did you mean 'ewgn-table1'", [] { read_plan("ewgn-table", {}); }));
 }
 

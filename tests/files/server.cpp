@@ -17,8 +17,9 @@ Server::Server(std::function<Reply(const std::string&)> reply)
   ::getsockname(listener_, generic, &size);
   url_ = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
   thread_ = std::thread([this] {
-    for (int client = 0; (client = ::accept(listener_, nullptr, nullptr)) >= 0; ::close(client))
+    for (int client = 0; (client = ::accept(listener_, nullptr, nullptr)) >= 0; ::close(client)) {
       serve(client);
+    }
   });
 }
 
@@ -55,8 +56,9 @@ void WithOwnCaches::SetUp() {
   set("REVERIE_DATA", scratch_ / "data");
   set("HF_HUB_OFFLINE", "1");
   for (const char* name : {"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN",
-                           "HF_TOKEN_PATH", "HF_HUB_DISABLE_IMPLICIT_TOKEN"})
+                           "HF_TOKEN_PATH", "HF_HUB_DISABLE_IMPLICIT_TOKEN"}) {
     set(name, "");
+  }
 }
 
 void WithOwnCaches::TearDown() {

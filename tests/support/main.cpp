@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "core/allocator.hpp"
+#include "core/process.hpp"
 
 int main(int count, char** words) {
-  reverie::keep_freed_memory();
+  reverie::tune_process();
   testing::InitGoogleTest(&count, words);
   return RUN_ALL_TESTS();
 }

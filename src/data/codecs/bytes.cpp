@@ -48,8 +48,9 @@ std::string decode_text_file(const std::string& bytes) {
   const GlibText text(g_convert(bytes.data(), std::ssize(bytes), "UTF-8", wide ? "UTF-16" : "UTF-8",
                                 nullptr, nullptr, nullptr),
                       g_free);
-  if (!text || (!wide && bytes.find('\0') != std::string::npos))
+  if (!text || (!wide && bytes.find('\0') != std::string::npos)) {
     fail("it is not UTF-8 text; save it as \"CSV UTF-8\"");
+  }
   const std::string_view decoded = text.get();
   return std::string(decoded.substr(decoded.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }

@@ -30,8 +30,9 @@ class EncodedImage {
  public:
   explicit EncodedImage(const fs::path& path)
       : bytes_(read_file(path)), loader_(find_loader(bytes_)) {
-    if (loader_ == nullptr)
+    if (loader_ == nullptr) {
       throw vips::VError("not a JPEG, PNG, WebP, TIFF, GIF, HEIC or BMP image");
+    }
   }
 
   bool is_jpeg() const { return std::string_view(loader_).starts_with("jpeg"); }
