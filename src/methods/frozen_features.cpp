@@ -31,7 +31,7 @@ void FrozenFeatures::declare(OptionTable& table) {
   table.add("backbone.embed", embed_, "Store its weights in the model.");
   table
       .add("filters.width", width_, {1, 64},
-           "Patch filters in the first layer. Each makes 256 features.")
+           "Patch filters in the first layer. Each makes 284 features.")
       .fixed();
 }
 

@@ -3,7 +3,8 @@
 namespace reverie {
 namespace {
 
-constexpr int64_t kGrid = 4;
+constexpr int64_t kFirstGrid = 4;
+constexpr int64_t kSecondGrid = 3;
 constexpr int64_t kPatches = 30000;
 constexpr int64_t kIterations = 10;
 // Added to every variance before whitening, as a share of their mean, so that noise stays small.
@@ -70,7 +71,7 @@ PatchFeatures PatchFeatures::blank(ImageShape input, int64_t width) {
   const auto conv = [](int64_t in, int64_t out, int64_t side) {
     return Conv{{at::zeros({out, in, side, side}), at::zeros({out})}};
   };
-  return {conv(input.channels, 2 * width, 5), conv(2 * width, 14 * width, 3)};
+  return {conv(input.channels, 2 * width, 5), conv(2 * width, 28 * width, 3)};
 }
 
 void PatchFeatures::fit(const Tensor& images, Random random, const Engine& engine) {
@@ -81,12 +82,13 @@ void PatchFeatures::fit(const Tensor& images, Random random, const Engine& engin
 }
 
 int64_t PatchFeatures::size() const {
-  return (first.weight.size(0) + second.weight.size(0)) * kGrid * kGrid;
+  return (first.weight.size(0) * kFirstGrid * kFirstGrid) +
+         (second.weight.size(0) * kSecondGrid * kSecondGrid);
 }
 
 Network PatchFeatures::network() const {
-  const Network deeper = between() + sequence(second, LeakyRelu{0}, GridPool{kGrid});
-  return front(first) + sequence(Concat{{sequence(GridPool{kGrid}), deeper}}, SquareRoot{});
+  const Network deeper = between() + sequence(second, LeakyRelu{0}, GridPool{kSecondGrid});
+  return front(first) + sequence(Concat{{sequence(GridPool{kFirstGrid}), deeper}}, SquareRoot{});
 }
 
 Slots PatchFeatures::slots() {

@@ -11,7 +11,7 @@ struct PatchFeatures {
   Conv first;
   Conv second;
 
-  /// With filters of zero. The first layer has `width` filters, and the second seven times as many.
+  /// With filters of zero. The first layer has `width` filters, and the second 14 times as many.
   static PatchFeatures blank(ImageShape input, int64_t width);
 
   bool is_fitted() const { return first.weight.any().item<bool>(); }
