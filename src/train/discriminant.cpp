@@ -1,5 +1,6 @@
 #include "train/discriminant.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "train/symmetric.hpp"
@@ -11,6 +12,7 @@ constexpr int64_t kTraceProbes = 32;
 // Fitted on validation splits of MNIST, Fashion-MNIST, CIFAR-100 and clothing photos.
 constexpr double kTemperatureScale = 0.17;
 constexpr double kTemperaturePower = 1.75;
+constexpr double kCrowdingPower = 0.12;
 // A class's own spread counts as much as the pooled one once it has this many images.
 constexpr double kPooledImages = 10;
 
@@ -44,7 +46,10 @@ Linear calibrated(const Linear& head, const Tensor& means) {
   squared.diagonal().fill_(std::numeric_limits<double>::infinity());
   // A soft minimum, over the classes, of the Mahalanobis distance to the nearest other.
   const Tensor closest = squared.amin(1).clamp_min(1).pow(-2).mean().pow(-0.25);
-  const Tensor temperature = (kTemperatureScale * closest.pow(kTemperaturePower)).clamp_min(1);
+  const double crowding =
+      std::pow(std::max(1.0, static_cast<double>(means.size(0)) / 10), kCrowdingPower);
+  const Tensor temperature =
+      (kTemperatureScale * crowding * closest.pow(kTemperaturePower)).clamp_min(1);
   return {{head.weight / temperature, head.bias / temperature}};
 }
 

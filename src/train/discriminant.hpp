@@ -17,7 +17,8 @@ struct DiscriminantOptions {
 Linear discriminant(const ClassStatistics& statistics, const DiscriminantOptions& options);
 
 /// The discriminant with a temperature. Real classes have far heavier tails than Gaussians, and the
-/// overconfidence grows with the distance between the closest classes, so that sets it.
+/// overconfidence grows with the distance between the closest classes, and with the number of
+/// classes, so those set it.
 Linear calibrated(const Linear& head, const Tensor& means);
 
 /// Each image's squared distance from the nearest class, as a multiple of what is usual for that
