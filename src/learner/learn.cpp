@@ -82,7 +82,7 @@ void add_estimate(LearnedClass& learned, int64_t label, const std::map<int64_t, 
       std::tie(taker, most_taken) = std::pair(guess, count);
     }
   }
-  if (most_taken == 0 ||
+  if (most_taken < 2 ||
       static_cast<double>(most_taken) < kCollisionShare * static_cast<double>(learned.held_out)) {
     return;
   }
