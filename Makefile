@@ -4,7 +4,7 @@ BIN := .env/bin
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD := $(BIN)/cmake --build --preset default --parallel $(JOBS)
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo test bench reference lint format clean
 
 all: build/build.ninja
 	$(BUILD) --target reverie_cli
@@ -15,6 +15,13 @@ demo: all
 test: build/build.ninja
 	$(BUILD)
 	$(BIN)/ctest --preset default
+
+bench: build/build.ninja
+	$(BUILD) --target reverie_cli reverie_case
+	$(BIN)/python bench/speed.py
+
+reference: all
+	$(BIN)/python docs/reference.py build/bin/reverie >docs/reference.md
 
 lint: build/build.ninja
 	.ci/lint

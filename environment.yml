@@ -22,9 +22,25 @@ dependencies:
   - nlohmann_json
   - tomlplusplus
   - fmt
+  - libonnx
+  - libprotobuf
+  - openmpi
+  # Python package
+  - pytorch=2.14.*=cpu*
+  - nanobind
+  - numpy
+  - pillow
+  - scikit-learn
+  - tqdm
   # Tests and lint
   - gtest
+  - rapidcheck
+  - pytest
+  - safetensors
   - clang-22
   - clang-tools=22
   - ruff
   - mypy
+  - pip
+  - pip:
+      - onnxruntime

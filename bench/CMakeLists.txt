@@ -1,5 +1,6 @@
 add_executable(reverie_bench steps.cpp)
-target_link_libraries(reverie_bench PRIVATE reverie reverie_torch)
-
-add_executable(reverie_features features.cpp)
-target_link_libraries(reverie_features PRIVATE reverie reverie_torch)
+add_executable(reverie_case case.cpp gradient_checks.cpp)
+add_executable(reverie_probe probe.cpp)
+foreach(target reverie_bench reverie_case reverie_probe)
+  target_link_libraries(${target} PRIVATE reverie_core reverie_torch)
+endforeach()

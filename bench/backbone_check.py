@@ -25,7 +25,9 @@ DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
 def ours(backbone: str, side: str, precision: str, data: str) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "features"
-        subprocess.check_call(["build/bin/reverie_features", backbone, side, precision, data, out])
+        subprocess.check_call(
+            ["build/bin/reverie_probe", "features", backbone, side, precision, data, out]
+        )
         return load_file(out)
 
 

@@ -7,7 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/process.hpp"
-#include "core/random.hpp"
+#include "noise.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
@@ -24,14 +24,6 @@ double milliseconds_since(Clock::time_point start) {
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
-}
-
-Dataset noise(int64_t images, int first_class) {
-  const Tensor pixels = Random(first_class).integers({images * 28 * 28}, 256).to(at::kByte);
-  std::vector<std::string> labels(images);
-  for (int64_t i = 0; i < images; ++i) labels[i] = std::to_string(first_class + (i % 3));
-  const auto* first = pixels.const_data_ptr<std::uint8_t>();
-  return Dataset::from_pixels({first, first + pixels.numel()}, {28, 28, 1}, labels);
 }
 
 /// Milliseconds a step in the second task's phases, and to predict one image and a thousand.
@@ -52,11 +44,11 @@ nlohmann::ordered_json measure(const std::string& method, Runtime runtime) {
     last_time = Clock::now();
   };
   Learner learner({.method = method, .settings = settings}, runtime);
-  learner.learn(noise(600, 0));
+  learner.learn(noise(600, 0, 3, 28));
   times.clear();
-  learner.learn(noise(600, 3));
+  learner.learn(noise(600, 3, 3, 28));
   for (const int64_t count : {1, 1000}) {
-    const Dataset images = noise(count, 0);
+    const Dataset images = noise(count, 0, 3, 28);
     for (int repeat = 0; repeat < 9; ++repeat) {
       const Clock::time_point start = Clock::now();
       learner.predict(images);
@@ -79,7 +71,7 @@ int main(int count, char** words) {
   reverie::tune_process();
   const std::string device = count > 1 ? words[1] : "cpu";
   for (const reverie::MethodInfo& method : reverie::methods()) {
-    if (count > 2 && method.name != words[2]) continue;
+    if (method.keeps_images || (count > 2 && method.name != words[2])) continue;
     for (const reverie::Runtime& runtime :
          {reverie::Runtime{.device = device},
           {.device = device, .precision = "fp32", .fused = false}}) {

@@ -1,5 +1,14 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(reverie_cli ${sources})
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(reverie_command OBJECT ${sources})
+target_compile_definitions(reverie_command PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
+target_compile_options(reverie_command PRIVATE -O1)  # Parsing flags takes no time; compiling does.
+target_link_libraries(reverie_command PUBLIC reverie_core reverie_settings)
+
+add_executable(reverie_cli main.cpp)
 set_target_properties(reverie_cli PROPERTIES OUTPUT_NAME reverie)
-target_compile_definitions(reverie_cli PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reverie_cli PRIVATE reverie reverie_settings)
+target_link_libraries(reverie_cli PRIVATE reverie_command)
+if(REVERIE_MPI)
+  add_dependencies(reverie_cli reverie_mpi)
+  set_property(TARGET reverie_cli APPEND PROPERTY BUILD_RPATH ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()

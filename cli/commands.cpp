@@ -7,6 +7,8 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "reverie/cluster.hpp"
+#include "store/files.hpp"
 
 namespace reverie::cli {
 namespace {
@@ -18,111 +20,58 @@ Learner load(const Arguments& arguments) {
   return learner;
 }
 
+fs::path checkpoint_of(const std::string& model) {
+  return write_target(model).concat(".checkpoint");
+}
+
 Learner learner_to_extend(const Arguments& arguments) {
   const bool borrows = !arguments.features_from.empty();
+  Runtime runtime = arguments.runtime;
+  runtime.checkpoint_file = checkpoint_of(arguments.model);
   if (!std::filesystem::exists(arguments.model)) {
-    return borrows ? Learner::load(arguments.features_from, arguments.runtime).without_classes()
-                   : Learner({}, arguments.runtime);
+    return borrows ? Learner::load(arguments.features_from, runtime).without_classes()
+                   : Learner({}, runtime);
   }
   if (borrows) {
     fail<UsageError>("--features-from is for a new model, and '{}' exists", arguments.model);
   }
-  return Learner::load(arguments.model, arguments.runtime);
+  return Learner::load(arguments.model, runtime);
 }
 
-Dataset open_data(const Arguments& arguments, const std::string& part) {
+Dataset open_data(const Arguments& arguments, const std::vector<std::string>& sources,
+                  const std::string& part) {
   std::vector<Dataset> parts;
-  parts.reserve(arguments.data.size());
-  for (const std::string& source : arguments.data) {
+  parts.reserve(sources.size());
+  for (const std::string& source : sources) {
     parts.push_back(Dataset::open(source, arguments.runtime, part));
   }
   const Dataset all = Dataset::join(parts);
   return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
 }
 
-Json to_json(const std::vector<ClassCount>& classes) {
-  Json list = Json::array();
-  for (const auto& [name, images] : classes) list.push_back({{"name", name}, {"images", images}});
-  return list;
-}
-
-Json to_json(const std::vector<LearnedClass>& classes) {
-  Json list = Json::array();
-  for (const LearnedClass& each : classes) {
-    list.push_back(
-        {{"name", each.name},
-         {"images", each.images},
-         {"held_out", each.held_out},
-         {"estimated_accuracy", estimate_of(each)},
-         {"collides_with", each.collides_with.empty() ? Json() : Json(each.collides_with)}});
-  }
-  return list;
-}
-
-Json to_json(const Prediction& prediction) {
-  Json row = {{"input", prediction.input},
-              {"label", nullptr},
-              {"confidence", nullptr},
-              {"top", Json::array()}};
-  for (const auto& [label, confidence] : prediction.top) {
-    row["top"].push_back({{"label", label}, {"confidence", confidence}});
-  }
-  if (prediction.top.empty()) {
-    row["error"] = prediction.error;
-  } else {
-    row.update(Json(row["top"][0]));
-  }
-  if (prediction.unknown) row["unknown"] = *prediction.unknown;
-  return row;
-}
-
-Json to_json(const Evaluation& result) {
-  Json per_class = Json::object();
-  for (const ClassScore& score : result.per_class) {
-    per_class[score.name] = {{"images", score.images},
-                             {"correct", score.correct},
-                             {"accuracy", score.accuracy()},
-                             {"known", score.known}};
-  }
-  return {{"images", result.images},
-          {"accuracy", result.accuracy},
-          {"balanced_accuracy", result.balanced_accuracy},
-          {"calibration_error", result.calibration_error},
-          {"per_class", per_class},
-          {"labels", result.labels},
-          {"confusion", result.confusion}};
-}
-
-Json to_json(const ModelInfo& model) {
-  Json tasks = Json::array();
-  for (const TaskInfo& task : model.tasks) tasks.push_back({{"classes", to_json(task.classes)}});
-  Json parts = Json::object();
-  for (const auto& [name, bytes] : model.parts) parts[name] = bytes;
-  const auto [height, width, channels] = model.input;
-  return {{"method", model.method},
-          {"budget", model.budget},
-          {"seed", model.seed},
-          {"input", {{"height", height}, {"width", width}, {"channels", channels}}},
-          {"classes", to_json(model.classes)},
-          {"tasks", tasks},
-          {"bytes", parts},
-          {"settings", model.settings}};
-}
-
 }  // namespace
-
-Json estimate_of(const LearnedClass& learned) {
-  if (learned.held_out == 0) return nullptr;
-  return static_cast<double>(learned.correct) / static_cast<double>(learned.held_out);
-}
 
 int learn(const Arguments& arguments, Console& console) {
   const auto start = std::chrono::steady_clock::now();
-  const WriteLock lock(arguments.model);
+  Cluster* const cluster = arguments.runtime.cluster.get();
+  const bool writes = cluster == nullptr || cluster->rank() == 0;
+  std::optional<WriteLock> lock;
+  if (writes) lock.emplace(arguments.model);
+  if (cluster != nullptr) cluster->wait_for_all();
   Learner learner = learner_to_extend(arguments);
   learner.configure(arguments.options);
-  const TaskInfo task = learner.learn(open_data(arguments, "train"));
-  if (!task.classes.empty()) learner.save(arguments.model);
+  const TaskInfo task = learner.learn(open_data(arguments, arguments.data, "train"));
+  if (cluster != nullptr) cluster->wait_for_all();  // A rank that has died must fail the job.
+  if (!writes) return 0;
+  if (task.classes.empty()) {
+    std::filesystem::remove(checkpoint_of(arguments.model));
+  } else {
+    learner.save(arguments.model);
+  }
+  if (cluster != nullptr) {
+    console.say(fmt::format("{} ranks each summed {:.1f} MB", cluster->size(),
+                            static_cast<double>(cluster->bytes_summed()) / 1e6));
+  }
 
   const ModelInfo model = learner.info();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
@@ -195,7 +144,10 @@ int predict(const Arguments& arguments, Console& console) {
 
 int evaluate(const Arguments& arguments, Console& console) {
   const Learner learner = load(arguments);
-  const Evaluation result = learner.evaluate(open_data(arguments, "test"));
+  const Dataset images = open_data(arguments, arguments.data, "test");
+  if (!arguments.report.empty()) check_output(arguments.report, {".html", ".htm"});
+  const Evaluation result = learner.evaluate(images);
+  if (!arguments.report.empty()) learner.report(images, result, arguments.report);
   std::vector<std::string> unknown;
   for (const ClassScore& score : result.per_class) {
     if (!score.known) unknown.push_back(fmt::format("'{}' ({})", score.name, score.images));
@@ -252,6 +204,31 @@ int dream(const Arguments& arguments, Console& /*console*/) {
   return 0;
 }
 
+int export_model(const Arguments& arguments, Console& /*console*/) {
+  load(arguments).export_onnx(arguments.out);
+  return 0;
+}
+
+int audit(const Arguments& arguments, Console& console) {
+  const Json result = to_json(
+      load(arguments).audit(open_data(arguments, arguments.data, "train"),
+                            open_data(arguments, arguments.held_out, "test"), arguments.out));
+  console.clear();
+  if (arguments.format == Format::json) {
+    print_json(result);
+    return 0;
+  }
+  Json rows = Json::array();
+  for (const auto& each : result.items()) {
+    const bool rounded = arguments.format == Format::table && each.value().is_number_float();
+    rows.push_back({{"measure", each.key()},
+                    {"value", rounded ? Json(fmt::format("{:.3f}", each.value().get<double>()))
+                                      : each.value()}});
+  }
+  print_records(arguments.format, rows);
+  return 0;
+}
+
 int list_methods(const Arguments& arguments, Console& /*console*/) {
   Json rows = Json::array();
   if (arguments.options.method) {
@@ -264,8 +241,8 @@ int list_methods(const Arguments& arguments, Console& /*console*/) {
                       {"range", option.range}});
     }
   } else {
-    for (const auto& [name, summary] : methods()) {
-      rows.push_back({{"method", name}, {"summary", summary}});
+    for (const MethodInfo& method : methods()) {
+      rows.push_back({{"method", method.name}, {"summary", method.summary}});
     }
   }
   print_records(arguments.format, rows);

@@ -28,12 +28,12 @@ struct Arguments {
   std::vector<std::string> drop;
   std::string experiment;
   std::vector<std::uint64_t> seeds;
+  std::vector<std::string> only;
+  std::string report;
+  std::vector<std::string> held_out;
   std::string out;
   int per_class = 12;
 };
-
-/// The share of its held-out images that were right, or null.
-Json estimate_of(const LearnedClass& learned);
 
 // Each returns the exit status.
 int learn(const Arguments& arguments, Console& console);
@@ -41,6 +41,9 @@ int predict(const Arguments& arguments, Console& console);
 int evaluate(const Arguments& arguments, Console& console);
 int info(const Arguments& arguments, Console& console);
 int dream(const Arguments& arguments, Console& console);
+int audit(const Arguments& arguments, Console& console);
+int export_model(const Arguments& arguments, Console& console);
+int undo(const Arguments& arguments, Console& console);
 int classes(const Arguments& arguments, Console& console);
 int merge(const Arguments& arguments, Console& console);
 int run(const Arguments& arguments, Console& console);

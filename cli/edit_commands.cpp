@@ -40,6 +40,13 @@ int classes(const Arguments& arguments, Console& /*console*/) {
   return 0;
 }
 
+int undo(const Arguments& arguments, Console& /*console*/) {
+  const WriteLock lock(arguments.model);
+  Learner::undo(arguments.model);
+  print_classes(Learner::load(arguments.model).info(), arguments.format);
+  return 0;
+}
+
 int merge(const Arguments& arguments, Console& /*console*/) {
   const WriteLock lock(arguments.out);
   const auto is_out = [&](const std::string& path) {

@@ -28,7 +28,7 @@ std::vector<std::string> columns_for_people(const std::vector<Summary>& summarie
 }  // namespace
 
 int run(const Arguments& arguments, Console& console) {
-  ExperimentOptions options{arguments.seeds, arguments.options.budget};
+  ExperimentOptions options{arguments.seeds, arguments.options.budget, arguments.only};
   options.on_task = [&](const std::string& task, std::optional<double> seconds_left) {
     if (console.quiet) return;
     console.say(task +
@@ -37,23 +37,21 @@ int run(const Arguments& arguments, Console& console) {
   const std::vector<Summary> summaries =
       run_experiment(arguments.experiment, arguments.out, options, arguments.runtime);
   if (summaries.empty()) return 0;
+  if (!console.quiet)
+    console.say(
+        fmt::format("report: {}", (std::filesystem::path(arguments.out) / "report.html").string()));
+  if (arguments.format != Format::table) {
+    print_records(arguments.format, to_json(summaries));
+    return 0;
+  }
 
   const std::vector<std::string> columns = columns_for_people(summaries);
   Json rows = Json::array();
   for (const auto& [stream, variant, seeds, metrics] : summaries) {
-    const Json head = {{"stream", stream}, {"variant", variant}, {"seeds", seeds}};
-    if (arguments.format == Format::table) {
-      rows.push_back(head);
-      for (const std::string& column : columns) {
-        const auto metric = std::ranges::find(metrics, column, &Metric::name);
-        rows.back()[column] = metric == metrics.end() ? "" : shown(*metric);
-      }
-      continue;
-    }
-    for (const auto& [name, mean, spread] : metrics) {
-      rows.push_back(head);
-      rows.back().update(
-          {{"metric", name}, {"mean", mean}, {"spread", spread ? Json(*spread) : Json()}});
+    rows.push_back({{"stream", stream}, {"variant", variant}, {"seeds", seeds}});
+    for (const std::string& column : columns) {
+      const auto metric = std::ranges::find(metrics, column, &Metric::name);
+      rows.back()[column] = metric == metrics.end() ? "" : shown(*metric);
     }
   }
   print_records(arguments.format, rows);

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
-namespace reverie::cli {
+#include "json.hpp"
 
-using Json = nlohmann::ordered_json;
+namespace reverie::cli {
 
 enum class Format : std::uint8_t { table, json, csv };
 

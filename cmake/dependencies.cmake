@@ -24,14 +24,32 @@ add_library(reverie_torch INTERFACE)
 target_include_directories(reverie_torch SYSTEM INTERFACE ${REVERIE_TORCH_INCLUDE})
 target_link_libraries(reverie_torch INTERFACE
   reverie_settings ${REVERIE_TORCH_CPU} ${REVERIE_C10} OpenMP::OpenMP_CXX)
-if(REVERIE_TORCH_CUDA)
-  # No symbol of it is named: loading it registers the CUDA operations.
+# No symbol of it is named: loading it registers the CUDA operations. A wheel leaves that to Python,
+# so that it serves torch with and without CUDA.
+if(REVERIE_TORCH_CUDA AND NOT SKBUILD)
   target_link_libraries(reverie_torch INTERFACE
     "-Wl,--push-state,--no-as-needed" ${REVERIE_TORCH_CUDA} "-Wl,--pop-state")
 endif()
 
-if(REVERIE_CODECS)
+# oneDNN 3, where it lies beside LibTorch and so shares its threads.
+find_library(REVERIE_DNNL dnnl PATHS ${torch_libraries} NO_DEFAULT_PATH)
+set(dnnl_version ${REVERIE_TORCH_INCLUDE}/oneapi/dnnl/dnnl_version.h)
+if(EXISTS ${dnnl_version})
+  file(STRINGS ${dnnl_version} dnnl_major REGEX "define DNNL_VERSION_MAJOR")
+  string(REGEX MATCH "[0-9]+" dnnl_major "${dnnl_major}")
+endif()
+
+if(REVERIE_CODECS OR REVERIE_ONNX OR REVERIE_MPI)
   find_package(PkgConfig REQUIRED)
+endif()
+if(REVERIE_ONNX)
+  find_library(REVERIE_ONNX_PROTO onnx_proto REQUIRED)
+  pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET protobuf)
+endif()
+if(REVERIE_MPI)
+  pkg_check_modules(MPI REQUIRED IMPORTED_TARGET ompi-c)
+endif()
+if(REVERIE_CODECS)
   pkg_check_modules(VIPS REQUIRED IMPORTED_TARGET vips-cpp>=8.14)
   find_package(ZLIB REQUIRED)
   find_package(LibArchive REQUIRED)

@@ -2,29 +2,52 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "download\\.cpp$")
 include(${PROJECT_SOURCE_DIR}/cmake/experiments.cmake)
 embed_experiments(shipped_texts.cpp)
-add_library(reverie STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_texts.cpp)
-add_library(reverie::reverie ALIAS reverie)
-target_include_directories(reverie PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_compile_features(reverie PUBLIC cxx_std_20)
-target_link_libraries(reverie PRIVATE reverie_torch)
-target_precompile_headers(reverie PRIVATE <ATen/ATen.h> <fmt/format.h> <fmt/ranges.h> <filesystem>)
+add_library(reverie_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_texts.cpp)
+target_link_libraries(reverie_core PRIVATE reverie_torch ${CMAKE_DL_LIBS})
+target_precompile_headers(reverie_core PRIVATE
+  <ATen/ATen.h> <fmt/format.h> <fmt/ranges.h> <filesystem> <variant>)
 
 # The parts that need more than LibTorch and headers.
+function(add_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;LINK")
+  add_library(${name} OBJECT ${part_SOURCES})
+  target_link_libraries(${name} PUBLIC reverie_torch ${part_LINK})
+  target_link_libraries(reverie_core PRIVATE ${name})
+endfunction()
+
 if(REVERIE_CODECS)
-  add_library(reverie_codecs OBJECT
-    data/codecs/bytes.cpp data/codecs/decode.cpp data/codecs/sheet.cpp data/codecs/vips.cpp
-    data/codecs/zip.cpp)
-  target_link_libraries(reverie_codecs PUBLIC reverie_torch
-    PkgConfig::VIPS ZLIB::ZLIB LibArchive::LibArchive)
-  target_link_libraries(reverie PRIVATE reverie_codecs)
+  add_part(reverie_codecs
+    SOURCES data/codecs/bytes.cpp data/codecs/decode.cpp data/codecs/sheet.cpp data/codecs/vips.cpp
+      data/codecs/zip.cpp
+    LINK PkgConfig::VIPS ZLIB::ZLIB LibArchive::LibArchive)
 else()
-  target_sources(reverie PRIVATE data/codecs/none.cpp)
+  target_sources(reverie_core PRIVATE data/codecs/none.cpp)
 endif()
 
 if(REVERIE_DOWNLOADS)
-  add_library(reverie_downloads OBJECT store/download.cpp)
-  target_link_libraries(reverie_downloads PUBLIC reverie_settings CURL::libcurl)
-  target_link_libraries(reverie PRIVATE reverie_downloads)
+  add_part(reverie_downloads SOURCES store/download.cpp LINK CURL::libcurl)
 else()
-  target_sources(reverie PRIVATE store/no_download.cpp)
+  target_sources(reverie_core PRIVATE store/no_download.cpp)
+endif()
+
+if(REVERIE_ONNX)
+  add_part(reverie_onnx SOURCES learner/onnx/graph.cpp LINK ${REVERIE_ONNX_PROTO} PkgConfig::PROTOBUF)
+  target_compile_definitions(reverie_onnx PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
+  target_sources(reverie_core PRIVATE learner/onnx/export.cpp learner/onnx/layers.cpp)
+else()
+  target_sources(reverie_core PRIVATE learner/onnx/none.cpp)
+endif()
+
+if(REVERIE_MPI)
+  add_library(reverie_mpi MODULE store/mpi/job.cpp)
+  target_link_libraries(reverie_mpi PRIVATE reverie_settings PkgConfig::MPI)
+  set_target_properties(reverie_mpi PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} INSTALL_RPATH_USE_LINK_PATH ON
+    INSTALL_RPATH ${torch_libraries})
+endif()
+
+if(REVERIE_DNNL AND dnnl_major GREATER_EQUAL 3)
+  target_sources(reverie_core PRIVATE ops/onednn/convolve.cpp ops/onednn/plans.cpp)
+  target_link_libraries(reverie_core PRIVATE ${REVERIE_DNNL})
+  set_property(SOURCE ops/convolution.cpp PROPERTY COMPILE_DEFINITIONS REVERIE_ONEDNN)
 endif()

@@ -1,13 +1,20 @@
 find_package(GTest REQUIRED)
+find_library(REVERIE_RAPIDCHECK rapidcheck)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+if(REVERIE_RAPIDCHECK)
+  set(libraries ${REVERIE_RAPIDCHECK})
+else()
+  message(STATUS "No rapidcheck: leaving out the property tests")
+  list(FILTER sources EXCLUDE REGEX "property_test")
+endif()
 if(REVERIE_CODECS AND REVERIE_DOWNLOADS)
   file(GLOB file_tests CONFIGURE_DEPENDS files/*.cpp)
-  set(file_libraries PkgConfig::VIPS ZLIB::ZLIB LibArchive::LibArchive)
+  list(APPEND libraries PkgConfig::VIPS ZLIB::ZLIB LibArchive::LibArchive)
 endif()
 add_executable(reverie_tests ${sources} ${file_tests})
 target_include_directories(reverie_tests PRIVATE .)
-target_link_libraries(reverie_tests PRIVATE reverie reverie_torch GTest::gtest ${file_libraries})
+target_link_libraries(reverie_tests PRIVATE reverie_core reverie_torch GTest::gtest ${libraries})
 target_precompile_headers(reverie_tests PRIVATE <ATen/ATen.h> <gtest/gtest.h> <fmt/format.h>)
 target_compile_options(reverie_tests PRIVATE -O0)  # The time goes into compiling, not running.
 target_compile_definitions(reverie_tests PRIVATE
@@ -15,7 +22,21 @@ target_compile_definitions(reverie_tests PRIVATE
 add_dependencies(reverie_tests reverie_cli)
 
 add_test(NAME all COMMAND reverie_tests --gtest_brief=1)
+set_tests_properties(all PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=40")
 foreach(level avx2 default)
   add_test(NAME fused_at_${level} COMMAND reverie_tests --gtest_brief=1 --gtest_filter=*Fused*)
-  set_tests_properties(fused_at_${level} PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=${level})
+  set_tests_properties(fused_at_${level} PROPERTIES
+    ENVIRONMENT "ATEN_CPU_CAPABILITY=${level};ONEDNN_MAX_CPU_ISA=AVX2")
 endforeach()
+
+if(REVERIE_PYTHON)
+  add_library(reverie_faults MODULE faults/shim.cpp)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES
+    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;REVERIE_BUILD=${PROJECT_BINARY_DIR}")
+endif()
+
+# Never built here. It gives clang-tidy the flags of the files that are built elsewhere.
+file(GLOB elsewhere fuzz/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+add_library(reverie_linted OBJECT EXCLUDE_FROM_ALL ${elsewhere})
+target_link_libraries(reverie_linted PRIVATE reverie_torch)

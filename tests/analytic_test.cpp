@@ -68,14 +68,14 @@ TEST_F(Analytic, MergeRefusesOtherFeaturesMethodsAndRepeats) {
 }
 
 TEST_F(Analytic, AKnownClassTakesMoreImages) {
-  const Dataset more = patterns({{"b", 40}}, 1);
+  const Dataset more = patterns({{"c", 40}}, 1);
   const Learner later = after({a_, b_, c_, more});
   Learner merged = after({a_, b_, c_});
   merged.merge(after({more}));
-  const Tensor means = stored(after({a_, Dataset::join({b_, more}), c_})).at("statistics.means");
+  const Tensor means = stored(after({a_, b_, Dataset::join({c_, more})})).at("statistics.means");
   EXPECT_TRUE(close(stored(later).at("statistics.means"), means));
   EXPECT_TRUE(close(stored(merged).at("statistics.means"), means));
-  EXPECT_EQ(merged.info().classes[1], (ClassCount{"b", 47}));
+  EXPECT_EQ(merged.info().classes[2], (ClassCount{"c", 70}));
 }
 
 TEST_F(Analytic, RenamesJoinsAndDropsClasses) {
@@ -128,7 +128,7 @@ TEST_F(Analytic, KnowsAnImageUnlikeEveryClass) {
 TEST(Discriminant, CorrectsForTheNoiseInASmallClasssMean) {
   // With unit covariance in 50 dimensions, a mean of 5 images is off by 50 / 5 in squared distance.
   ClassStatistics statistics{index_tensor({5, 500}), at::eye(2, 50), at::ones({2, 50}),
-                             pack_lower(2 * at::eye(50))};
+                             at::zeros({2}), pack_lower(2 * at::eye(50))};
   const Tensor gained =
       discriminant(statistics, {0, true}).bias - discriminant(statistics, {0, false}).bias;
   EXPECT_TRUE(close(gained, at::tensor({5.0, 0.05})));

@@ -1,6 +1,8 @@
 // What must hold for every method in the registry, on every device.
 
 #include <cmath>
+#include <future>
+#include <set>
 
 #include "support/support.hpp"
 
@@ -159,6 +161,45 @@ TEST_P(EveryMethod, CancellingLeavesTheLearnerAsItWas) {
   cancel = true;
   EXPECT_TRUE(fails_with("cancelled", [&] { model.learn(patterns({{"c", 5}})); }));
   EXPECT_TRUE(saved(model) == before);
+}
+
+TEST_P(EveryMethod, ResumesFromAnyInterruptionToTheSameModel) {
+  const Scratch scratch;
+  Learner unbroken = learner(22, all(".adjust_every", "3"));
+  unbroken.learn(patterns({{"a", 25}, {"b", 5}}));
+  unbroken.save(scratch / "model");
+  const Dataset task = patterns({{"c", 25}, {"d", 12}});
+  unbroken.learn(task);
+
+  // Every attempt is stopped at the first step of real work that no earlier one reached.
+  Runtime stopping = runtime();
+  stopping.checkpoint_file = scratch / "checkpoint";
+  std::set<std::pair<std::string, int64_t>> reached;
+  stopping.on_progress = [&](const Progress& now) {
+    if ((now.loss || now.phase == "features") && reached.emplace(now.phase, now.done).second)
+      fail("stopped");
+  };
+  Learner broken = Learner::load(scratch / "model", stopping);
+  int attempts = 1;
+  while (fails_with("stopped", [&] { broken.learn(task); })) ++attempts;
+  EXPECT_GE(attempts, 3);
+  EXPECT_TRUE(fs::exists(stopping.checkpoint_file));
+  EXPECT_TRUE(saved(broken) == saved(unbroken));
+  EXPECT_FALSE(fs::exists(stopping.checkpoint_file));
+}
+
+TEST_P(EveryMethod, PredictsFromSeveralThreadsAtOnce) {
+  const Scratch scratch;
+  Learner model = learner();
+  model.learn(patterns({{"a", 12}, {"b", 12}}));
+  model.save(scratch / "model");
+  const Dataset images = patterns({{"probe", 3}});
+  const Learner shared = Learner::load(scratch / "model", runtime());
+  std::vector<std::future<std::vector<double>>> answers(3);
+  for (auto& each : answers)
+    each = std::async(std::launch::async, [&] { return shared.probabilities(images); });
+  for (auto& each : answers)
+    EXPECT_TRUE(close(at::tensor(each.get()), at::tensor(model.probabilities(images)), 1e-3));
 }
 
 TEST_P(EveryMethod, DoesNotLearnATaskTwice) {

@@ -94,8 +94,7 @@ TEST(Importance, IsPerImageForEveryBackbone) {
     importance.cover(net.slots());
     std::vector<Probe> probes;
     const Tensor logits = net.logits(input, {.engine = engine, .probes = &probes});
-    importance.add_squared_gradients(net.slots(), probes, logits.log_softmax(1).select(1, 0).sum(),
-                                     1);
+    importance.add_gradients(net.slots(), probes, logits.log_softmax(1).select(1, 0).sum(), 1);
     expect_squared_gradients(importance, net.slots(), 3, [&](int64_t i) {
       return net.logits(input.slice(0, i, i + 1), {engine}).log_softmax(1)[0][0];
     });
@@ -121,7 +120,7 @@ TEST(Importance, OfGeneratedWeightsIsThePapersClippedFisher) {
   importance.cover(net.slots());
   add_weight_fisher(importance, net, images, kClip, 1, engine);
   expect_squared_gradients(importance, net.slots(), 3, [&](int64_t i) {
-    const Tensor code = net.code(net.centred(images.slice(0, i, i + 1)), {engine});
+    const Tensor code = net.code(images.slice(0, i, i + 1), {engine});
     const Tensor z =
         at::cat({code.matmul(net.hidden).flatten(), code.matmul(net.output).flatten()});
     return (-z * z).exp().clamp(kClip, 1 - kClip).log().sum();
@@ -129,14 +128,14 @@ TEST(Importance, OfGeneratedWeightsIsThePapersClippedFisher) {
 }
 
 TEST(Consolidation, ALargerStrengthGivesLessDrift) {
-  for (const std::string method : {"ewc", "ewgn"}) {
+  for (const std::string method : {"ewc", "si", "mas", "ewgn"}) {
     std::vector<double> drifts;
     for (const char* strength : {"1e-9", method == "ewc" ? "1e3" : "1e-2", "1e9"}) {
       Settings settings = {{"consolidation.strength", strength}};
-      if (method == "ewc") settings["backbone"] = "mlp";
+      if (method != "ewgn") settings["backbone"] = "mlp";
       Learner learner(tiny(method, 40, settings));
       learner.learn(patterns({{"a", 20}, {"b", 20}}));
-      const std::string name = method == "ewc" ? "classifier.trunk.2.weight" : "generator.hidden";
+      const std::string name = method != "ewgn" ? "classifier.trunk.2.weight" : "generator.hidden";
       const Tensor before = stored(learner).at(name);
       learner.learn(patterns({{"c", 20}, {"d", 20}}));
       drifts.push_back((stored(learner).at(name) - before).norm().item<double>());
@@ -187,7 +186,7 @@ TEST(EwgnPlus, ATaskDisturbsNoOther) {
 TEST(EwgnPlus, GateIsAGaussianDensity) {
   const GaussianMixture gate{at::full({1, 1}, 0.5F), at::tensor({0.F, 1.F}).view({2, 1})};
   // A deviation of 2, and means of 0 and 2.
-  EXPECT_NEAR(gate.log_density(at::full({1, 1}, 4.F)).item<double>(),
+  EXPECT_NEAR(forward(sequence(gate), at::full({1, 1}, 4.F), {Engine()}).item<double>(),
               std::log((std::exp(-2.0) + std::exp(-0.5)) / 2), 1e-6);
 }
 

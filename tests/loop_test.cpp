@@ -1,5 +1,6 @@
 #include "train/loop.hpp"
 
+#include "store/checkpoint.hpp"
 #include "support/support.hpp"
 
 namespace reverie::test {
@@ -42,14 +43,25 @@ TEST(Loop, StopsEarlyAndKeepsTheBestEpoch) {
 
 TEST(Loop, ResumesToTheSameResult) {
   const Schedule schedule{.steps = 50, .patience = 100, .batch = 2, .rate = 0.1};
-  Tensor unbroken = at::zeros({2});
-  std::vector<PhaseState> states;
-  train(noisy_fit(unbroken, schedule), Random(0), Engine(),
-        {.offer_state = [&](const auto& capture) { states.push_back(capture()); }});
-  ASSERT_EQ(states.at(1).steps_done, 20);
-  Tensor resumed = at::zeros({2});
-  train(noisy_fit(resumed, schedule), Random(0), Engine(), {.resume = &states[1]});
-  EXPECT_TRUE(resumed.equal(unbroken));
+  const Scratch scratch;
+  std::vector<int64_t> reported;
+  const auto fit = [&](int64_t stop_at) {
+    Engine engine(
+        {.checkpoint_file = scratch / "checkpoint", .on_progress = [&](const Progress& now) {
+           reported.push_back(now.done);
+           if (now.done == stop_at) fail("stopped");
+         }});
+    CheckpointFile file("job", engine);
+    engine.checkpoint = &file;
+    Tensor weight = at::zeros({2});
+    train(noisy_fit(weight, schedule), Random(0), engine);
+    return weight;
+  };
+  const Tensor unbroken = fit(-1);
+  EXPECT_TRUE(fails_with("stopped", [&] { fit(20); }));
+  reported.clear();
+  EXPECT_TRUE(fit(-1).equal(unbroken));
+  EXPECT_EQ(reported, (std::vector<int64_t>{30, 40, 50}));
 }
 
 TEST(Loop, RefusesALossThatIsNotFinite) {

@@ -39,9 +39,11 @@ TEST(Nets, GeneratorDrawsEachSizeInGreyAndColour) {
 TEST(Nets, SpectralNormDividesByTheLargestSingularValue) {
   Linear layer = Initializer(Random(0)).spectral_linear(5, 7);
   layer.weight = Random(1).normal({7, 5});
-  for (int step = 0; step < 200; ++step) forward(layer, at::eye(5), Mode::training);
+  for (int step = 0; step < 200; ++step)
+    forward(sequence(layer), at::eye(5), {Engine(), Mode::training});
   const Tensor largest = at::linalg_svdvals(layer.weight)[0];
-  EXPECT_TRUE(close(forward(layer, at::eye(5)), layer.weight.t() / largest, 1e-4));
+  EXPECT_TRUE(
+      close(forward(sequence(layer), at::eye(5), {Engine()}), layer.weight.t() / largest, 1e-4));
 }
 
 TEST(Nets, ConditionalNormScalesAndShiftsEachImage) {

@@ -82,8 +82,7 @@ TEST(Replay, TheGeneratorLearnsNothingOfATinyClass) {
 
 TEST(Learner, WarnsOfNamesThatLookAlike) {
   std::string warnings;
-  Learner learner(tiny("naive"),
-                  {.on_warning = [&](const std::string& text) { warnings += text; }});
+  Learner learner(tiny("dfgr"), {.on_warning = [&](const std::string& text) { warnings += text; }});
   learner.learn(patterns({{"cat", 2}}));
   learner.learn(patterns({{"Cat", 2}, {"dog", 2}}));
   EXPECT_EQ(warnings, "'cat' and 'Cat' are learned as two classes");

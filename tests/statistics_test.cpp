@@ -1,5 +1,6 @@
 #include "support/support.hpp"
 #include "train/discriminant.hpp"
+#include "train/statistics_update.hpp"
 
 namespace reverie::test {
 namespace {
@@ -8,7 +9,9 @@ using Spread = ClassStatistics::Spread;
 
 void add(ClassStatistics& statistics, const Tensor& features, const Tensor& labels) {
   statistics.grow(std::max(statistics.counts.size(0), labels.max().item<int64_t>() + 1));
-  StatisticsUpdate update(statistics, labels.bincount({}, statistics.counts.size(0)));
+  const Engine engine;
+  StatisticsUpdate update(statistics, labels.bincount({}, statistics.counts.size(0)), features[0],
+                          engine);
   for (int64_t at = 0; at < labels.size(0); at += 7) {
     update.add(features.slice(0, at, at + 7), labels.slice(0, at, at + 7));
   }

@@ -14,6 +14,10 @@ struct ImageShape {
   std::int64_t width = 0;
   std::int64_t channels = 0;  ///< 1 for grey, 3 for RGB.
 
+  /// Feature vectors travel as one row of pixels, each the four bytes of a float.
+  static ImageShape of_vectors(std::int64_t length) { return {1, length, sizeof(float)}; }
+  bool is_vectors() const { return channels == sizeof(float); }
+
   std::int64_t values() const { return height * width * channels; }
   bool operator==(const ImageShape&) const = default;
 };
@@ -45,6 +49,18 @@ class Dataset {
   static Dataset from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,
                              const std::vector<std::string>& labels = {});
 
+  /// The same without a copy. The bytes must not change while the set or a copy of it is in use.
+  static Dataset view_pixels(std::shared_ptr<const std::uint8_t> pixels, std::int64_t images,
+                             ImageShape shape, const std::vector<std::string>& labels = {});
+
+  /// Takes `count` x `length` values of your own features, for `analytic`, without a copy.
+  static Dataset view_vectors(const std::shared_ptr<const float>& values, std::int64_t count,
+                              std::int64_t length, const std::vector<std::string>& labels = {});
+
+  /// Image files, with a class name for each or for none.
+  static Dataset from_files(const std::vector<std::string>& paths,
+                            const std::vector<std::string>& labels = {});
+
   /// One set after another. Classes of the same name become one.
   static Dataset join(const std::vector<Dataset>& parts);
 
@@ -60,6 +76,15 @@ class Dataset {
 
   /// In natural order: 2 comes before 10.
   std::vector<ClassCount> classes() const;
+
+  /// Each image's class, or "" if it has none.
+  std::vector<std::string> labels() const;
+
+  /// Judged from a sample of each class: colour if any image is, and 0 x 0 if sizes differ.
+  ImageShape native_shape() const;
+
+  /// All images, stretched to `shape`: images x height x width x channels bytes.
+  std::vector<std::uint8_t> pixels(ImageShape shape) const;
 
   explicit Dataset(ImageList images);
   const ImageList& images() const { return *images_; }

@@ -3,17 +3,39 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "reverie/dataset.hpp"
 #include "reverie/options.hpp"
 
 namespace reverie {
 
+/// A learner of your own, to be run beside an experiment's methods.
+class OutsideLearner {
+ public:
+  virtual ~OutsideLearner() = default;
+
+  virtual void learn(const Dataset& task) = 0;
+
+  /// The classes learned so far.
+  virtual std::vector<std::string> classes() = 0;
+
+  /// images x classes() probabilities.
+  virtual std::vector<double> probabilities(const Dataset& images) = 0;
+};
+
+using OutsideFactory = std::function<std::shared_ptr<OutsideLearner>(std::uint64_t seed)>;
+
 struct ExperimentOptions {
   std::vector<std::uint64_t> seeds = {};   ///< Replace the file's, unless empty.
   std::optional<std::string> budget = {};  ///< Replaces the file's.
+  std::vector<std::string> only = {};  ///< Names of variants, streams or both, to run only those.
+  /// More variants, by name. Their results are never reused, since their code may have changed.
+  std::map<std::string, OutsideFactory> outside = {};
   /// Called before each task with what is about to run and, once known, the seconds left in all.
   std::function<void(const std::string& task, std::optional<double> seconds_left)> on_task = {};
 };

@@ -39,9 +39,25 @@ class Learner {
   void predict(const Dataset& images, int top,
                const std::function<void(Prediction)>& deliver) const;
 
+  /// images x classes probabilities, with the classes as info() lists them.
+  std::vector<double> probabilities(const Dataset& images) const;
+
   /// Scores the model on labelled images. Classes are matched by name.
   /// If `among` names any classes, the model chooses only from those: a task label.
   Evaluation evaluate(const Dataset& images, const std::vector<std::string>& among = {}) const;
+
+  /// Writes one HTML page on an evaluation of `images`, and its figures as SVG files into a folder
+  /// of the page's name with "-figures" in place of ".html".
+  void report(const Dataset& images, const Evaluation& evaluation,
+              const std::filesystem::path& html) const;
+
+  /// Compares what the model remembers with its training images and with others like them. Writes a
+  /// PNG of the nearest pairs, if `sheet` is given.
+  Audit audit(const Dataset& training, const Dataset& held_out,
+              const std::filesystem::path& sheet = {}) const;
+
+  /// Writes the classifier as one ONNX file, from bytes to probabilities.
+  void export_onnx(const std::filesystem::path& path) const;
 
   /// Writes a PNG with a labelled row of generated images for each class.
   void dream(const std::filesystem::path& png, int per_class = 12, std::uint64_t seed = 0) const;
@@ -64,12 +80,17 @@ class Learner {
   /// this one.
   Learner without_classes() const;
 
-  /// Replaces the file atomically: it is the old model or the new one, never a part.
+  /// Replaces the file atomically: it is the old model or the new one, never a part. The old one is
+  /// kept as PATH.previous for undo(), unless this learner has dropped a class.
   void save(const std::filesystem::path& path) const;
 
- private:
+  /// Puts PATH.previous back in the place of the model file.
+  static void undo(const std::filesystem::path& path);
+
+  /// For Reverie's own use. Throws before the first task.
   const Model& trained() const;
 
+ private:
   Runtime runtime_;
   std::shared_ptr<const Model> model_;
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +26,12 @@ struct Progress {
   std::int64_t done = 0;
   std::int64_t total = 0;
   std::optional<double> loss = {};
+  /// Other values that the phase follows, such as "replay.probabilities".
+  std::map<std::string, std::vector<double>> watched = {};
 };
+
+/// Several processes that share one job. See reverie/cluster.hpp.
+class Cluster;
 
 /// Where and how to compute. None of it is saved with a model.
 struct Runtime {
@@ -34,6 +40,13 @@ struct Runtime {
   int threads = 0;                 ///< Sets LibTorch's thread count. 0 leaves it: all cores.
   bool fused = true;               ///< False runs the plain twin of every fused operation.
   bool skip_unreadable = false;    ///< Warn about a damaged image and go on, instead of failing.
+  /// Allows the references `rehearsal` and `joint`, which store images. Experiments set it.
+  bool keep_images = false;
+  std::string metrics_file = {};  ///< `learn` appends a line of JSON to it every ten steps.
+  /// Where `learn` keeps its progress, so that the same call can go on from it. `save` removes it.
+  std::string checkpoint_file = {};
+  double checkpoint_seconds = 20;  ///< The least time between two checkpoints.
+  std::shared_ptr<Cluster> cluster = {};
   /// Called on the calling thread. Throw from it to cancel; the learner stays as it was.
   std::function<void(const Progress&)> on_progress = {};
   std::function<void(const std::string&)> on_warning = {};
@@ -42,6 +55,8 @@ struct Runtime {
 struct MethodInfo {
   std::string name;
   std::string summary;
+  bool forgets = false;       ///< Known to lose old classes when new ones are added.
+  bool keeps_images = false;  ///< A reference, for experiments only.
 };
 
 struct OptionInfo {

@@ -32,6 +32,12 @@ struct ClassScore {
   double accuracy() const { return static_cast<double>(correct) / static_cast<double>(images); }
 };
 
+struct Mistake {
+  std::int64_t image = 0;  ///< Its position among the data's labelled images.
+  std::string truth;
+  Guess guess;
+};
+
 struct Evaluation {
   std::int64_t images = 0;
   double accuracy = 0;           ///< Mean over images.
@@ -41,6 +47,26 @@ struct Evaluation {
   std::vector<ClassScore> per_class;  ///< The classes that the data holds.
   std::vector<std::string> labels;    ///< The model's classes, then the data's unknown ones.
   std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], ordered as `labels`.
+  std::vector<Mistake> mistakes;                     ///< The 24 most confident, in falling order.
+};
+
+/// What a model gives away about the images that it learned.
+struct Audit {
+  /// How well training images can be told from held-out ones, by the model's confidence or, if
+  /// that does better, by its statistics. 0.5 is chance.
+  double membership_auc = 0.5;
+  std::int64_t images = 0;  ///< Of each set, with as many of each class.
+  /// "generator", "statistics" (rebuilt from them), "generator and statistics" or "none".
+  std::string drawn_from;
+  std::int64_t drawn = 0;
+  /// The share of drawn images whose nearest neighbour is a training image. 0.5 is chance.
+  double nearer_to_training = 0.5;
+  /// Drawn images that are under half as far from a training image as any held-out image is.
+  std::int64_t copies = 0;
+  // Medians of the root-mean-square distance, with pixels from 0 to 1.
+  double drawn_to_training = 0;
+  double drawn_to_held_out = 0;
+  double held_out_to_training = 0;
 };
 
 /// One class's part in one task.

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "reverie/cluster.hpp"
 
 namespace reverie {
 namespace {
@@ -53,6 +54,30 @@ Engine::Engine(Runtime runtime)
   }
   // Otherwise cuDNN may sum gradients in any order, and a seed would not fix the model.
   if (device_.is_cuda()) at::globalContext().setDeterministicCuDNN(true);
+}
+
+int64_t Engine::rank() const {
+  return runtime_.cluster ? runtime_.cluster->rank() : 0;
+}
+
+int64_t Engine::ranks() const {
+  return runtime_.cluster ? runtime_.cluster->size() : 1;
+}
+
+void Engine::sum_over_ranks(const std::vector<Tensor>& tensors, double factor) const {
+  if (ranks() == 1) return;
+  std::vector<Tensor> parts;
+  parts.reserve(tensors.size());
+  for (const Tensor& each : tensors)
+    parts.push_back(each.detach().to(at::kCPU, at::kFloat).flatten());
+  const Tensor message = at::cat(parts);
+  runtime_.cluster->sum(
+      {message.mutable_data_ptr<float>(), static_cast<std::size_t>(message.numel())});
+  message.mul_(factor);
+  for (int64_t start = 0; const Tensor& each : tensors) {
+    each.detach().copy_(message.narrow(0, start, each.numel()).view(each.sizes()));
+    start += each.numel();
+  }
 }
 
 void Engine::report(const Progress& progress) const {

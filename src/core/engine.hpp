@@ -7,6 +7,8 @@
 
 namespace reverie {
 
+class CheckpointFile;
+
 /// A Runtime, checked and resolved for this machine.
 class Engine {
  public:
@@ -19,11 +21,19 @@ class Engine {
 
   const Runtime& runtime() const { return runtime_; }
 
+  int64_t rank() const;
+  int64_t ranks() const;
+
+  /// Replaces each tensor by its sum over the ranks, times `factor`, in fp32.
+  void sum_over_ranks(const std::vector<Tensor>& tensors, double factor = 1) const;
+
   void report(const Progress& progress) const;
   void warn(const std::string& message) const;
 
   /// Fails with `message`, or only warns if unreadable images are to be skipped.
   void unreadable(const std::string& message) const;
+
+  CheckpointFile* checkpoint = nullptr;  ///< Of the task that is being learned, if it has one.
 
  private:
   Runtime runtime_;

@@ -43,7 +43,7 @@ Tensor Random::permutation(int64_t size) const {
 
 Tensor Random::choices(const Tensor& weights, int64_t count) const {
   const Tensor edges = weights.cumsum(0);
-  const Tensor draws = uniform({count}).to(edges.options()) * edges[-1];
+  const Tensor draws = upload(uniform({count}), edges.device()).to(edges.dtype()) * edges[-1];
   return at::searchsorted(edges, draws, /*out_int32=*/false, /*right=*/true)
       .clamp_max_(weights.size(0) - 1);
 }

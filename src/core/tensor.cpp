@@ -3,6 +3,22 @@
 #include "core/fail.hpp"
 
 namespace reverie {
+namespace {
+
+const Tensor& value_for(const Slot& slot, const NamedTensors& values) {
+  const auto found = values.find(slot.name);
+  if (found == values.end()) fail("tensor '{}' is missing", slot.name);
+  const Tensor& value = found->second;
+  const bool fits = slot.any_length ? value.dim() == 1 : value.sizes() == slot.tensor->sizes();
+  if (!fits || value.dtype() != slot.tensor->dtype()) {
+    fail("tensor '{}' is {} {}, expected {} {}", slot.name, c10::toString(value.scalar_type()),
+         value.sizes().vec(), c10::toString(slot.tensor->scalar_type()),
+         slot.tensor->sizes().vec());
+  }
+  return value;
+}
+
+}  // namespace
 
 NamedTensors tensors_of(const Slots& slots) {
   NamedTensors tensors;
@@ -16,22 +32,24 @@ NamedTensors snapshot(const Slots& slots) {
   return tensors;
 }
 
+int64_t bytes_in(const Slots& slots) {
+  int64_t bytes = 0;
+  for (const Slot& slot : slots) bytes += static_cast<int64_t>(slot.tensor->nbytes());
+  return bytes;
+}
+
 void restore(const Slots& slots, const NamedTensors& values) {
   for (const Slot& slot : slots) {
-    const auto found = values.find(slot.name);
-    if (found == values.end()) fail("tensor '{}' is missing", slot.name);
-    const Tensor& value = found->second;
-    if (slot.any_length && value.dim() == 1 && value.dtype() == slot.tensor->dtype()) {
-      *slot.tensor = value;
-      continue;
+    if (slot.any_length) {
+      *slot.tensor = value_for(slot, values);
+    } else {
+      slot.tensor->detach().copy_(value_for(slot, values));
     }
-    if (value.sizes() != slot.tensor->sizes() || value.dtype() != slot.tensor->dtype()) {
-      fail("tensor '{}' is {} {}, expected {} {}", slot.name, c10::toString(value.scalar_type()),
-           value.sizes().vec(), c10::toString(slot.tensor->scalar_type()),
-           slot.tensor->sizes().vec());
-    }
-    slot.tensor->detach().copy_(value);
   }
+}
+
+void adopt(const Slots& slots, const NamedTensors& values) {
+  for (const Slot& slot : slots) *slot.tensor = value_for(slot, values);
 }
 
 void move_to(const Slots& slots, at::Device device) {

@@ -1,6 +1,8 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <numeric>
 #include <span>
 
@@ -32,6 +34,23 @@ std::string_view take_number(std::string_view& text) {
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
   text.remove_prefix(digits.size());
   return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+}
+
+/// The bytes of the UTF-8 letter that `text` starts with, or 0 if that is none that XML allows.
+std::size_t letter_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80) return 1;
+  const auto length = static_cast<std::size_t>(std::countl_one(first));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  std::uint32_t code = first & (0x7fU >> length);
+  for (const unsigned char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xc0U) != 0x80U) return 0;
+    code = (code << 6U) | (byte & 0x3fU);
+  }
+  const bool shortest = code >= std::array<std::uint32_t, 3>{0x80, 0x800, 0x10000}[length - 2];
+  const bool surrogate = code >= 0xd800 && code < 0xe000;
+  return shortest && !surrogate && code != 0xfffe && code != 0xffff && code <= 0x10ffff ? length
+                                                                                        : 0;
 }
 
 }  // namespace
@@ -91,17 +110,17 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte < 0x20 || byte == 0x7f) {
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text[0]);
+    const std::string_view letter = text.substr(0, std::max<std::size_t>(1, letter_length(text)));
+    if (byte < 0x20 || byte == 0x7f || letter_length(text) == 0) {
       shown += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next <= 0x9f) {  // The C1 controls, in UTF-8.
-      shown += fmt::format("\\u{:04x}", next);
-      ++i;
+    } else if (byte == 0xc2 && static_cast<unsigned char>(letter[1]) <= 0x9f) {  // The C1 controls.
+      shown += fmt::format("\\u{:04x}", static_cast<unsigned char>(letter[1]));
     } else {
-      shown += text[i];
+      shown += letter;
     }
+    text.remove_prefix(letter.size());
   }
   return shown;
 }

@@ -7,7 +7,7 @@ Tensor shift_randomly(const Tensor& images, int64_t reach, Random random) {
   const Tensor offsets = random.integers({2, images.size(0), 1}, (2 * reach) + 1) - reach;
   const auto positions = [&](int64_t axis) {
     const int64_t size = images.size(axis);
-    return (at::arange(size) + offsets[axis - 1]).clamp(0, size - 1).to(images.device());
+    return upload((at::arange(size) + offsets[axis - 1]).clamp(0, size - 1), images.device());
   };
   return images.gather(1, positions(1).unsqueeze(2).unsqueeze(3).expand_as(images))
       .gather(2, positions(2).unsqueeze(1).unsqueeze(3).expand_as(images));

@@ -25,6 +25,9 @@ Tensor decode_image(const fs::path& path, ImageShape wanted);
 /// A PNG of [rows, columns, height, width, channels] bytes, with a caption beside each row.
 std::string encode_sheet(const Tensor& images, const std::vector<std::string>& captions);
 
+/// A PNG of [height, width, channels] bytes, for a data: URL. Empty in a build without codecs.
+std::string png_in_base64(const Tensor& pixels);
+
 /// Reads up to `count` more bytes of a file, and fewer only at its end.
 using ByteReader = std::function<std::string(std::size_t count)>;
 

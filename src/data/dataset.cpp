@@ -11,6 +11,8 @@
 namespace reverie {
 namespace {
 
+constexpr int64_t kMaxVectorLength = 16384;
+
 ImageList read_source(const std::string& source, const Runtime& runtime, const std::string& part) {
   std::error_code ignored;
   if (fs::is_directory(source, ignored)) return read_folder(source, runtime);
@@ -44,6 +46,32 @@ ClassShare parse_share(std::string_view text, const std::vector<std::string>& na
   return {std::string(trim(text.substr(0, colon))), *share};
 }
 
+void check_image_shape(ImageShape shape) {
+  if (shape.height < 1 || shape.width < 1 || shape.height > kMaxImagePixels / shape.width ||
+      (shape.channels != 1 && shape.channels != 3)) {
+    fail<UsageError>("images of {} x {} x {}: expected height x width x 1 or 3", shape.height,
+                     shape.width, shape.channels);
+  }
+}
+
+/// A tensor over the caller's bytes, which keeps them alive and is only ever read.
+Tensor borrowed(std::shared_ptr<const void> bytes, int64_t count, ImageShape shape) {
+  if (count < 1) fail<UsageError>("there are no images");
+  void* first = const_cast<void*>(bytes.get());
+  return at::from_blob(
+      first, {count, shape.height, shape.width, shape.channels},
+      [kept = std::move(bytes)](void*) {}, at::kByte);
+}
+
+Dataset labelled(std::shared_ptr<const ImageSource> source, int64_t count,
+                 const std::vector<std::string>& labels) {
+  if (!labels.empty() && std::ssize(labels) != count)
+    fail<UsageError>("{} labels came with {} images", labels.size(), count);
+  if (std::ranges::any_of(labels, &std::string::empty)) fail<UsageError>("a label is empty");
+  return Dataset(
+      ImageList::of(std::move(source), labels.empty() ? std::vector<std::string>(count) : labels));
+}
+
 }  // namespace
 
 Dataset::Dataset(ImageList images) : images_(std::make_shared<ImageList>(std::move(images))) {}
@@ -58,26 +86,36 @@ Dataset Dataset::open(const std::string& source, const Runtime& runtime, const s
 
 Dataset Dataset::from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,
                              const std::vector<std::string>& labels) {
-  if (shape.height < 1 || shape.width < 1 || shape.height > kMaxImagePixels / shape.width ||
-      (shape.channels != 1 && shape.channels != 3)) {
-    fail<UsageError>("images of {} x {} x {}: expected height x width x 1 or 3", shape.height,
-                     shape.width, shape.channels);
-  }
+  check_image_shape(shape);
   const int64_t count = std::ssize(pixels) / shape.values();
   if (count == 0 || count * shape.values() != std::ssize(pixels)) {
     fail<UsageError>("{} bytes are not a whole number of images of {} bytes", pixels.size(),
                      shape.values());
   }
-  if (!labels.empty() && std::ssize(labels) != count) {
-    fail<UsageError>("{} labels came with {} images", labels.size(), count);
-  }
-  if (std::ranges::any_of(labels, &std::string::empty)) fail<UsageError>("a label is empty");
   const auto owned = std::make_shared<std::vector<std::uint8_t>>(std::move(pixels));
-  const Tensor array = at::from_blob(
-      owned->data(), {count, shape.height, shape.width, shape.channels}, [owned](void*) {},
-      at::kByte);
-  return Dataset(ImageList::of(array_source(array, "pixels"),
-                               labels.empty() ? std::vector<std::string>(count) : labels));
+  return view_pixels({owned, owned->data()}, count, shape, labels);
+}
+
+Dataset Dataset::view_pixels(std::shared_ptr<const std::uint8_t> pixels, int64_t images,
+                             ImageShape shape, const std::vector<std::string>& labels) {
+  check_image_shape(shape);
+  return labelled(array_source(borrowed(std::move(pixels), images, shape), "pixels"), images,
+                  labels);
+}
+
+Dataset Dataset::view_vectors(const std::shared_ptr<const float>& values, int64_t count,
+                              int64_t length, const std::vector<std::string>& labels) {
+  if (length < 1 || length > kMaxVectorLength)
+    fail<UsageError>("vectors must have from 1 to {} values, not {}", kMaxVectorLength, length);
+  const Tensor bytes = borrowed(values, count, ImageShape::of_vectors(length));
+  if (!bytes.view(at::kFloat).isfinite().all().item<bool>())
+    fail<UsageError>("the vectors hold values that are not finite");
+  return labelled(array_source(bytes, "vectors"), count, labels);
+}
+
+Dataset Dataset::from_files(const std::vector<std::string>& paths,
+                            const std::vector<std::string>& labels) {
+  return labelled(file_source({paths.begin(), paths.end()}), std::ssize(paths), labels);
 }
 
 Dataset Dataset::join(const std::vector<Dataset>& parts) {
@@ -144,6 +182,25 @@ Dataset Dataset::with_prefix(const std::string& prefix) const {
 
 int64_t Dataset::size() const {
   return std::ssize(images_->items);
+}
+
+std::vector<std::string> Dataset::labels() const {
+  std::vector<std::string> names;
+  names.reserve(images_->items.size());
+  for (const ImageList::Item& item : images_->items) {
+    names.push_back(item.label == ImageList::kUnlabelled ? "" : images_->class_names[item.label]);
+  }
+  return names;
+}
+
+ImageShape Dataset::native_shape() const {
+  return images_->native_shape();
+}
+
+std::vector<std::uint8_t> Dataset::pixels(ImageShape shape) const {
+  check_image_shape(shape);
+  const Tensor all = images_->read_whole(images_->items, shape);
+  return {all.const_data_ptr<std::uint8_t>(), all.const_data_ptr<std::uint8_t>() + all.numel()};
 }
 
 std::vector<ClassCount> Dataset::classes() const {

@@ -76,6 +76,14 @@ ImageBatch ImageList::read(std::span<const Item> wanted, ImageShape shape) const
   return batch;
 }
 
+Tensor ImageList::read_whole(std::span<const Item> wanted, ImageShape shape) const {
+  const ImageBatch batch = read(wanted, shape);
+  for (const std::string& error : batch.errors) {
+    if (!error.empty()) throw Error(error);
+  }
+  return batch.pixels;
+}
+
 ImageShape ImageList::native_shape() const {
   constexpr int64_t kSamplesPerClass = 16;
   const std::vector<int64_t> sizes = class_sizes();

@@ -38,6 +38,9 @@ struct ImageList {
 
   ImageBatch read(std::span<const Item> wanted, ImageShape shape) const;
 
+  /// The same, but throws if an image cannot be read.
+  Tensor read_whole(std::span<const Item> wanted, ImageShape shape) const;
+
   /// Judged from a sample of each class: colour if any image is, and 0 x 0 if sizes differ.
   ImageShape native_shape() const;
 };

@@ -58,7 +58,28 @@ class FileSource final : public ImageSource {
   std::vector<fs::path> paths_;
 };
 
+/// Pretrained networks take the creases of a large bilinear enlargement for texture.
+bool enlarges(ImageShape from, ImageShape to) {
+  return to.height * to.width > 4 * from.height * from.width;
+}
+
+Tensor stretch(const Tensor& planes, at::IntArrayRef size, bool cubic) {
+  return cubic ? at::_upsample_bicubic2d_aa(planes, size, /*align_corners=*/false)
+               : at::_upsample_bilinear2d_aa(planes, size, /*align_corners=*/false);
+}
+
 }  // namespace
+
+Tensor luma() {
+  return at::tensor({0.299F, 0.587F, 0.114F}).unsqueeze(1);  // ITU-R BT.601
+}
+
+Tensor stretch_matrix(ImageShape from, ImageShape to, int64_t axis) {
+  const auto [before, after] =
+      axis == 2 ? std::pair(from.height, to.height) : std::pair(from.width, to.width);
+  return stretch(at::eye(before).view({1, 1, before, before}), {before, after},
+                 enlarges(from, to))[0][0];
+}
 
 std::shared_ptr<const ImageSource> array_source(Tensor pixels, std::string name) {
   return std::make_shared<ArraySource>(std::move(pixels), std::move(name));
@@ -69,19 +90,20 @@ std::shared_ptr<const ImageSource> file_source(std::vector<fs::path> paths) {
 }
 
 Tensor conform(Tensor pixels, ImageShape shape) {
+  const ImageShape given{pixels.size(1), pixels.size(2), pixels.size(3)};
+  if (given != shape && (given.is_vectors() || shape.is_vectors())) {
+    const auto name = [](ImageShape each) {
+      return each.is_vectors() ? fmt::format("vectors of {} values", each.width) : "images";
+    };
+    fail<UsageError>("the model takes {}, not {}", name(shape), name(given));
+  }
   if (pixels.size(1) != shape.height || pixels.size(2) != shape.width) {
-    const Tensor planes = pixels.contiguous().permute({0, 3, 1, 2});
-    const std::vector<int64_t> size = {shape.height, shape.width};
-    // Pretrained networks take the creases of a large bilinear enlargement for texture.
-    const bool enlarges = shape.height * shape.width > 4 * pixels.size(1) * pixels.size(2);
-    pixels = enlarges ? at::_upsample_bicubic2d_aa(planes, size, /*align_corners=*/false)
-                      : at::_upsample_bilinear2d_aa(planes, size, /*align_corners=*/false);
-    pixels = pixels.permute({0, 2, 3, 1});
+    pixels = stretch(pixels.contiguous().permute({0, 3, 1, 2}), {shape.height, shape.width},
+                     enlarges(given, shape))
+                 .permute({0, 2, 3, 1});
   }
-  if (pixels.size(3) > shape.channels) {
-    const Tensor luma = at::tensor({0.299F, 0.587F, 0.114F}).unsqueeze(1);  // ITU-R BT.601
-    pixels = pixels.to(at::kFloat).matmul(luma).round_().to(at::kByte);
-  }
+  if (pixels.size(3) > shape.channels)
+    pixels = pixels.to(at::kFloat).matmul(luma()).round_().to(at::kByte);
   return pixels.expand({-1, -1, -1, shape.channels}).contiguous();
 }
 

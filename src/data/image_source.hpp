@@ -33,4 +33,10 @@ std::shared_ptr<const ImageSource> file_source(std::vector<fs::path> paths);
 /// picture gives the same pixels from a PNG as from an array.
 Tensor conform(Tensor pixels, ImageShape shape);
 
+/// [from, to]: what conform() does along the height (axis 2) or the width (3), before rounding.
+Tensor stretch_matrix(ImageShape from, ImageShape to, int64_t axis);
+
+/// [3, 1]: the shares of red, green and blue in grey.
+Tensor luma();
+
 }  // namespace reverie

@@ -1,20 +1,24 @@
 #include "data/task_data.hpp"
 
-#include <unistd.h>
+#include <ATen/Parallel.h>
 #include <xxhash.h>
 
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/memory.hpp"
+#include "data/sampler.hpp"
 
 namespace reverie {
 
 int64_t images_per_pass(ImageShape shape) {
-  return std::clamp<int64_t>((int64_t{1} << 18) / (shape.height * shape.width), 16, 256);
+  // Few enough to stay in cache, and enough to keep every thread busy.
+  const int64_t least = std::min(2 * at::get_num_threads(), 32);
+  return std::clamp<int64_t>((int64_t{1} << 18) / (shape.height * shape.width) / 2 * 2, least, 256);
 }
 
 int64_t TaskData::default_memory_bytes() {
-  return std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 8, int64_t{1} << 32);
+  return std::min(available_memory() / 8, int64_t{1} << 32);
 }
 
 TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& class_names,
@@ -27,41 +31,33 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
     pixels_ = at::empty({total, shape.height, shape.width, shape.channels}, at::kByte);
   }
 
-  std::map<int, std::uint64_t> hashes;
-  for (int64_t done = 0; done < total;) {
-    const auto chunk =
-        std::span(listed).subspan(done, std::min(images_per_pass(shape), total - done));
-    const ImageBatch read = list.read(chunk, shape);
-    std::vector<int64_t> readable;
-    for (int64_t i = 0; i < std::ssize(chunk); ++i) {
-      if (read.errors[i].empty()) {
-        readable.push_back(i);
-      } else {
-        engine.unreadable(read.errors[i]);
-      }
-    }
-    if (pixels_.defined()) {
-      pixels_.narrow(0, size(), std::ssize(readable))
-          .copy_(read.pixels.index_select(0, index_tensor(readable)));
-    }
-    for (const int64_t i : readable) {
-      items_.push_back(chunk[i]);
-      hashes[chunk[i].label] += XXH3_64bits(
-          read.pixels.const_data_ptr<std::uint8_t>() + (i * shape.values()), shape.values());
-    }
-    done += std::ssize(chunk);
-    engine.report({"read images", done, total});
+  const Tensor hashes = read_all(listed);
+  const auto* hash = static_cast<const Hashes*>(hashes.const_data_ptr());
+  std::map<int, Hashes> sums;
+  for (const ImageList::Item& item : listed) {
+    const auto [fingerprint, secret] = *hash++;
+    if (fingerprint == 0 && secret == 0) continue;
+    items_.push_back(item);
+    sums[item.label].fingerprint += fingerprint;
+    sums[item.label].secret += secret;
+    sequence_hash_ = XXH64(&fingerprint, sizeof fingerprint, sequence_hash_ + item.label);
   }
   if (items_.empty()) fail("none of the images can be read");
-  if (pixels_.defined()) pixels_ = pixels_.narrow(0, 0, size()).to(engine.device());
+  const Tensor readable = hashes.ne(0).any(1);
+  sort_keys_ = hashes.select(1, 1).index({readable});
+  if (pixels_.defined()) {
+    if (size() < total) pixels_ = pixels_.index({readable});
+    pixels_ = pixels_.to(engine.device());
+  }
 
+  std::map<std::string, int64_t> known;
+  for (const std::string& name : class_names) known.emplace(name, known.size());
   std::map<int, int64_t> positions;
-  for (const auto& [label, hash] : hashes) {
-    const int64_t position =
-        std::ranges::find(class_names, list.class_names[label]) - class_names.begin();
-    if (position == std::ssize(class_names)) class_names.push_back(list.class_names[label]);
-    positions[label] = position;
-    fingerprints_[position] = hash;
+  for (const auto& [label, sum] : sums) {
+    const auto [entry, is_new] = known.emplace(list.class_names[label], known.size());
+    if (is_new) class_names.push_back(entry->first);
+    positions[label] = entry->second;
+    hashes_[entry->second] = sum;
   }
   std::vector<int64_t> labels;
   labels.reserve(items_.size());
@@ -70,14 +66,47 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   count_classes(std::ssize(class_names));
 }
 
+Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
+  const int64_t total = std::ssize(listed);
+  const int64_t step = images_per_pass(shape_);
+  const int64_t readers = pixels_.defined() ? 1 : engine_.ranks();
+  Tensor hashes = at::zeros({total, 2}, at::kLong);
+  auto* hash = static_cast<Hashes*>(hashes.mutable_data_ptr());
+  for (int64_t first = (engine_.rank() % readers) * step; first < total; first += readers * step) {
+    const int64_t count = std::min(step, total - first);
+    const ImageBatch read = dataset_.images().read(std::span(listed).subspan(first, count), shape_);
+    if (pixels_.defined()) pixels_.narrow(0, first, count).copy_(read.pixels);
+    for (int64_t i = 0; i < count; ++i) {
+      if (read.errors[i].empty()) {
+        const XXH128_hash_t whole = XXH3_128bits(
+            read.pixels.const_data_ptr<std::uint8_t>() + (i * shape_.values()), shape_.values());
+        hash[first + i] = {whole.low64, whole.high64};
+      } else {
+        engine_.unreadable(read.errors[i]);
+      }
+    }
+    engine_.report({"read images", first + count, total});
+  }
+  // In pieces that fp32 holds exactly.
+  if (readers > 1) engine_.sum_over_ranks({hashes.view(at::kShort)});
+  return hashes;
+}
+
 void TaskData::count_classes(int64_t total) {
   class_counts_ = labels_.bincount({}, total);
   classes_.clear();
-  for (const auto& [label, hash] : fingerprints_) classes_.push_back(label);
+  for (const auto& [label, hash] : hashes_) classes_.push_back(label);
 }
 
 std::string TaskData::fingerprint(int64_t label) const {
-  return fmt::format("{:016x}", fingerprints_.at(label));
+  return fmt::format("{:016x}", hashes_.at(label).fingerprint);
+}
+
+std::vector<Tensor> TaskData::members_in_secret_order() const {
+  const Tensor order = sort_keys_.argsort(/*stable=*/true, 0, /*descending=*/false);
+  std::vector<Tensor> members = members_by_class(labels_.index_select(0, order));
+  for (Tensor& each : members) each = order.index_select(0, each);
+  return members;
 }
 
 void TaskData::drop_classes(const std::vector<int64_t>& labels) {
@@ -86,14 +115,15 @@ void TaskData::drop_classes(const std::vector<int64_t>& labels) {
   items_.resize(kept.size(0));
   if (pixels_.defined()) pixels_ = pixels_.index_select(0, kept.to(pixels_.device()));
   labels_ = labels_.index_select(0, kept);
-  for (const int64_t label : labels) fingerprints_.erase(label);
+  sort_keys_ = sort_keys_.index_select(0, kept);
+  for (const int64_t label : labels) hashes_.erase(label);
   count_classes(class_counts_.size(0));
 }
 
 Batch TaskData::batch(const Tensor& indices) const {
   const at::Device device = engine_.device();
-  const Tensor labels = labels_.index_select(0, indices).to(device);
-  if (pixels_.defined()) return {pixels_.index_select(0, indices.to(device)), labels};
+  const Tensor labels = upload(labels_.index_select(0, indices), device);
+  if (pixels_.defined()) return {pixels_.index_select(0, upload(indices, device)), labels};
 
   std::vector<ImageList::Item> wanted;
   const auto positions = indices.accessor<int64_t, 1>();
@@ -103,7 +133,18 @@ Batch TaskData::batch(const Tensor& indices) const {
   for (const std::string& error : read.errors) {
     if (!error.empty()) fail("{}; it changed while it was being learned", error);
   }
-  return {read.pixels.to(device), labels};
+  return {upload(read.pixels, device), labels};
+}
+
+int64_t TaskData::images_per_batch() const {
+  return images_per_pass(shape_);
+}
+
+std::vector<Tensor> TaskData::shard(const Tensor& indices) const {
+  if (indices.numel() == 0) return {};
+  std::vector<Tensor> parts = indices.split(images_per_pass(shape_) * engine_.ranks());
+  for (Tensor& part : parts) part = part.tensor_split(engine_.ranks())[engine_.rank()];
+  return parts;
 }
 
 void TaskData::for_each_batch(const std::string& phase,

@@ -7,6 +7,8 @@
 
 namespace reverie {
 
+inline constexpr int64_t kMaxClasses = 30000;
+
 struct Batch {
   Tensor images;  ///< Bytes: [images, height, width, channels].
   Tensor labels;  ///< Positions among the model's classes.
@@ -37,9 +39,24 @@ class TaskData {
   /// One hash of a class's images, in any order.
   std::string fingerprint(int64_t label) const;
 
+  /// One hash of all images and their classes, in order.
+  std::uint64_t sequence_hash() const { return sequence_hash_; }
+
+  /// A seed that nobody can work out without the class's images, fingerprint or not.
+  std::uint64_t secret(int64_t label) const { return hashes_.at(label).secret; }
+
+  /// The positions of each class's images, in an order that depends on their pixels alone.
+  std::vector<Tensor> members_in_secret_order() const;
+
   void drop_classes(const std::vector<int64_t>& labels);
 
   Batch batch(const Tensor& indices) const;
+
+  /// How many images to read at a time.
+  int64_t images_per_batch() const;
+
+  /// This rank's share of `indices`, in batches. All ranks get as many, so some may be empty.
+  std::vector<Tensor> shard(const Tensor& indices) const;
 
   /// Visits the images in order, reporting progress as `phase`.
   void for_each_batch(const std::string& phase,
@@ -50,6 +67,14 @@ class TaskData {
                       const std::function<void(const Batch&)>& visit) const;
 
  private:
+  struct Hashes {
+    std::uint64_t fingerprint = 0;
+    std::uint64_t secret = 0;
+  };
+
+  /// Fills `pixels_`, if it is in use. Returns [images, 2] hashes, with zeros for unreadable
+  /// images.
+  Tensor read_all(const std::vector<ImageList::Item>& listed);
   void count_classes(int64_t total);
 
   Dataset dataset_;
@@ -58,9 +83,11 @@ class TaskData {
   std::vector<ImageList::Item> items_;
   Tensor pixels_;
   Tensor labels_;
+  Tensor sort_keys_;
   Tensor class_counts_;
   std::vector<int64_t> classes_;
-  std::map<int64_t, std::uint64_t> fingerprints_;
+  std::map<int64_t, Hashes> hashes_;
+  std::uint64_t sequence_hash_ = 0;
 };
 
 /// How many images of `shape` to read, or pass through a network, at a time.

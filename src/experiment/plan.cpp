@@ -101,7 +101,7 @@ void checked(const TomlEntry& entry, LearnerOptions& options, const LearnerOptio
   if (change.method) options.method = change.method;
   if (change.budget) options.budget = change.budget;
   for (const auto& [name, value] : change.settings) options.settings[name] = value;
-  at_place(entry.where(), [&] { const Learner learner(options); });
+  at_place(entry.where(), [&] { const Learner learner(options, {.keep_images = true}); });
 }
 
 std::vector<Variant> expand_grid(const TomlEntry& grid, const Variant& base) {
@@ -158,7 +158,14 @@ void add_name(std::vector<std::string>& names, const std::string& name, const To
   names.push_back(name);
 }
 
-Plan read(const TomlEntry& root, const fs::path& folder) {
+/// Keeps all if none of them is named.
+template <class Named>
+void keep_named(std::vector<Named>& all, const std::vector<std::string>& names) {
+  const auto unnamed = [&](const Named& each) { return std::ranges::count(names, each.name) == 0; };
+  if (!std::ranges::all_of(all, unnamed)) std::erase_if(all, unnamed);
+}
+
+Plan read(const TomlEntry& root, const fs::path& folder, const ExperimentOptions& options) {
   root.allow_keys({"seeds", "budget", "validation", "methods", "stream", "variant"});
   Plan plan;
   if (const auto seeds = root.find("seeds")) {
@@ -184,7 +191,20 @@ Plan read(const TomlEntry& root, const fs::path& folder) {
       }
     }
   }
+  for (const auto& [name, make] : options.outside) {
+    add_name(variant_names, name, root);
+    plan.variants.push_back({.name = name, .options = {}, .streams = {}, .outside = make});
+  }
   if (plan.variants.empty()) root.refuse("needs 'methods' or a [[variant]]");
+  for (const std::string& name : options.only) {
+    if (std::ranges::count(variant_names, name) + std::ranges::count(stream_names, name) > 0)
+      continue;
+    variant_names.insert(variant_names.end(), stream_names.begin(), stream_names.end());
+    fail<UsageError>("the experiment has no variant or stream '{}'; {}", name,
+                     suggest(name, variant_names));
+  }
+  keep_named(plan.variants, options.only);
+  keep_named(plan.streams, options.only);
   return plan;
 }
 
@@ -206,7 +226,7 @@ Plan read_plan(const std::string& experiment, const ExperimentOptions& options) 
   }
   const toml::table root =
       parse_toml(is_file ? read_file(experiment) : shipped.at(experiment), experiment);
-  Plan plan = read(TomlEntry(root, "experiment"), fs::path(experiment).parent_path());
+  Plan plan = read(TomlEntry(root, "experiment"), fs::path(experiment).parent_path(), options);
 
   if (!options.seeds.empty()) plan.seeds = options.seeds;
   if (plan.seeds.empty()) plan.seeds = {0};

@@ -42,6 +42,7 @@ struct Variant {
   std::string name;
   LearnerOptions options;
   std::vector<std::string> streams;  ///< Empty for all.
+  OutsideFactory outside = {};       ///< Takes the place of `options`.
 };
 
 /// An experiment file, checked, with its grids spelled out.

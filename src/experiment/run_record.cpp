@@ -10,17 +10,15 @@
 
 namespace reverie {
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann finds it by argument-dependent lookup.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskRecord, accuracies, train_accuracy, images, correct, seconds,
-                                   scoring_seconds, bytes)
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightPoint, x, y, label)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskRecord, accuracies, train_accuracy, train_images, confusion,
+                                   weights, seconds, processor_seconds, scoring_seconds, bytes)
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-double ratio(std::int64_t part, std::int64_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
-}
 
 AccuracyMatrix matrix_of(const RunRecord& run) {
   AccuracyMatrix matrix;
@@ -29,29 +27,18 @@ AccuracyMatrix matrix_of(const RunRecord& run) {
 }
 
 Json per_class(const TaskRecord& task) {
-  std::vector<std::string> names;
-  names.reserve(task.images.size());
-  for (const auto& [name, images] : task.images) names.push_back(name);
-  std::ranges::sort(names, natural_less);
   Json accuracies = Json::object();
-  for (const std::string& name : names) {
-    accuracies[name] = ratio(task.correct.at(name), task.images.at(name));
-  }
+  for (const ClassScore& each : task.per_class()) accuracies[each.name] = each.accuracy();
   return accuracies;
 }
 
 Json metrics_of(const RunRecord& run) {
   const TaskRecord& last = run.tasks.back();
-  std::int64_t images = 0;
-  std::int64_t correct = 0;
   double balanced = 0;
-  for (const auto& [name, count] : last.images) {
-    images += count;
-    correct += last.correct.at(name);
-    balanced += ratio(last.correct.at(name), count) / static_cast<double>(last.images.size());
-  }
+  for (const ClassScore& each : last.per_class())
+    balanced += each.accuracy() / static_cast<double>(last.confusion.size());
   const AccuracyMatrix matrix = matrix_of(run);
-  Json metrics = {{"accuracy", ratio(correct, images)},
+  Json metrics = {{"accuracy", last.accuracy()},
                   {"balanced_accuracy", balanced},
                   {"average_accuracy", average_accuracy(matrix)}};
   if (matrix.size() > 1) {
@@ -68,8 +55,13 @@ Json metrics_of(const RunRecord& run) {
                     {"a_test_after", matrix[1][0]}});
   }
   double seconds = 0;
-  for (const TaskRecord& task : run.tasks) seconds += task.seconds;
+  double processor_seconds = 0;
+  for (const TaskRecord& task : run.tasks) {
+    seconds += task.seconds;
+    processor_seconds += task.processor_seconds;
+  }
   metrics["seconds"] = seconds;
+  metrics["processor_seconds"] = processor_seconds;
   metrics["bytes"] = last.bytes;
   return metrics;
 }
@@ -117,6 +109,25 @@ Json describe(const RunRecord& run) {
 }
 
 }  // namespace
+
+std::vector<ClassScore> TaskRecord::per_class() const {
+  std::vector<ClassScore> scores;
+  for (const auto& [truth, guesses] : confusion) {
+    scores.push_back({truth, 0, guesses.contains(truth) ? guesses.at(truth) : 0});
+    for (const auto& [guess, images] : guesses) scores.back().images += images;
+  }
+  std::ranges::sort(scores, natural_less, &ClassScore::name);
+  return scores;
+}
+
+double TaskRecord::accuracy() const {
+  ClassScore all;
+  for (const ClassScore& each : per_class()) {
+    all.images += each.images;
+    all.correct += each.correct;
+  }
+  return all.accuracy();
+}
 
 std::vector<TaskRecord> load_tasks(const fs::path& path) {
   if (!fs::exists(path)) return {};

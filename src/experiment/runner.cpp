@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 
 #include "core/fail.hpp"
 #include "data/image_list.hpp"
-#include "experiment/run_record.hpp"
-#include "experiment/stream.hpp"
+#include "experiment/run_report.hpp"
+#include "experiment/scoring.hpp"
+#include "methods/registry.hpp"
+#include "reverie/cluster.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
@@ -14,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int64_t kMostTrainImagesScored = 10000;
+constexpr std::size_t kMappedTasks = 2;  // As in the EWGN paper's Figure 4.
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -24,14 +27,16 @@ struct Run {
   const StreamSpec* stream;
   std::shared_ptr<const std::vector<StreamTask>> tasks;
   LearnerOptions options;
+  OutsideFactory outside;
   RunRecord record;
-  fs::path stem;  ///< Of its files.
 
   bool finished() const { return record.tasks.size() == tasks->size(); }
-  fs::path file(const std::string& suffix) const { return stem.string() + suffix; }
+  Position position() const {
+    return {*tasks, record.tasks.size(), stream->scenario == Scenario::task_labelled};
+  }
 
   fs::path model_after(std::size_t count) const {
-    return file(count == tasks->size() ? ".reverie" : fmt::format(".task{}.reverie", count));
+    return record.file(count == tasks->size() ? ".reverie" : fmt::format(".task{}.reverie", count));
   }
 };
 
@@ -71,52 +76,24 @@ std::vector<Run> list_runs(const Plan& plan, const fs::path& out, const Runtime&
     for (const StreamSpec& stream : plan.streams) {
       const auto tasks = std::make_shared<const std::vector<StreamTask>>(maker.tasks(stream, seed));
       const std::string data = fingerprint(stream, *tasks);
-      for (const auto& [name, given, streams] : plan.variants) {
+      for (const auto& [name, given, streams, outside] : plan.variants) {
         if (!streams.empty() && std::ranges::find(streams, stream.name) == streams.end()) continue;
         LearnerOptions options = given;
         options.seed = seed;
         if (stream.scenario == Scenario::task_labelled &&
-            Learner(options).info().settings.contains("classifier.softmax")) {
+            Learner(options, runtime).info().settings.contains("classifier.softmax")) {
           options.settings.emplace("classifier.softmax", "task");
         }
-        const RunRecord record{stream.name, name, seed, Learner(options, runtime).info(), {}};
-        runs.push_back(
-            {&stream, tasks, options, record, out / "runs" / file_stem(record, data, runtime)});
-        runs.back().record.tasks = load_tasks(runs.back().file(".json"));
+        RunRecord record{stream.name, name,
+                         seed,        outside ? ModelInfo() : Learner(options, runtime).info(),
+                         {},          {}};
+        record.stem = out / "runs" / file_stem(record, data, runtime);
+        if (!outside) record.tasks = load_tasks(record.file(".json"));
+        runs.push_back({&stream, tasks, options, outside, record});
       }
     }
   }
   return runs;
-}
-
-/// Scores the learner on every task, when it has learned task `current`.
-TaskRecord score(const Learner& learner, const Run& run, std::size_t current) {
-  const std::vector<ClassCount> known = learner.info().classes;
-  const auto evaluate = [&](const Dataset& images, const StreamTask& task) {
-    std::vector<std::string> among;
-    for (const ClassCount& each : task.train.classes()) {
-      if (std::ranges::find(known, each.name, &ClassCount::name) != known.end()) {
-        among.push_back(each.name);
-      }
-    }
-    if (among.empty()) return Evaluation();
-    if (run.stream->scenario != Scenario::task_labelled) among.clear();
-    return learner.evaluate(images, among);
-  };
-  const std::vector<StreamTask>& tasks = *run.tasks;
-  TaskRecord record;
-  record.train_accuracy =
-      evaluate(thinned(tasks[current].train, kMostTrainImagesScored), tasks[current]).accuracy;
-  for (std::size_t task = 0; task < tasks.size(); ++task) {
-    const Evaluation result = evaluate(tasks[task].test, tasks[task]);
-    record.accuracies.push_back(result.accuracy);
-    if (task > current) continue;
-    for (const ClassScore& each : result.per_class) {
-      record.images[each.name] += each.images;
-      record.correct[each.name] += each.correct;
-    }
-  }
-  return record;
 }
 
 /// From the time that each variant's tasks have taken so far, or else that of all tasks.
@@ -145,25 +122,62 @@ std::optional<double> seconds_left(const std::vector<Run>& runs) {
   return seconds;
 }
 
-void finish(Run& run, const Runtime& runtime, const std::function<void()>& announce) {
-  const WriteLock lock(run.file(".json"));
+/// Times `learn`, which gets the next task's images, and adds what `score` then finds to the
+/// record.
+void do_task(Run& run, const std::function<void(const Dataset&)>& learn,
+             const std::function<TaskRecord()>& score) {
+  const Clock::time_point start = Clock::now();
+  const std::clock_t processor_start = std::clock();
+  learn((*run.tasks)[run.record.tasks.size()].train);
+  const double processor_seconds =
+      static_cast<double>(std::clock() - processor_start) / CLOCKS_PER_SEC;
+  const double seconds = seconds_since(start);
+  TaskRecord& task = run.record.tasks.emplace_back(score());
+  task.seconds = seconds;
+  task.processor_seconds = processor_seconds;
+  task.scoring_seconds = seconds_since(start) - seconds;
+}
+
+void finish_outside(Run& run, const std::function<void()>& announce) {
+  const std::shared_ptr<OutsideLearner> learner = run.outside(run.record.seed);
+  while (!run.finished()) {
+    announce();
+    do_task(
+        run, [&](const Dataset& images) { learner->learn(images); },
+        [&] { return score(*learner, run.position()); });
+  }
+}
+
+void finish(Run& run, Runtime runtime, const std::function<void()>& announce) {
+  const fs::path progress = run.record.file(".json");
+  const WriteLock lock(progress);
   std::vector<TaskRecord>& done = run.record.tasks;
-  done = load_tasks(run.file(".json"));
+  done = load_tasks(progress);
   if (run.finished()) return;
+  runtime.metrics_file = run.record.file(".metrics.jsonl");
+  runtime.checkpoint_file = run.record.file(".json.checkpoint");
+  runtime.on_warning = [warn = runtime.on_warning](const std::string& text) {
+    if (warn && text.find("known to forget") == std::string::npos)
+      warn(text);  // That is the point.
+  };
   Learner learner = done.empty() ? Learner(run.options, runtime)
                                  : Learner::load(run.model_after(done.size()), runtime);
   for (std::size_t task = done.size(); !run.finished(); ++task) {
     announce();
-    const Clock::time_point start = Clock::now();
-    learner.learn((*run.tasks)[task].train);
-    const double seconds = seconds_since(start);
-    // Each task's model has its own name, so a kill between these writes leaves a matching pair.
-    learner.save(run.model_after(task + 1));
-    done.push_back(score(learner, run, task));
-    done.back().seconds = seconds;
-    done.back().scoring_seconds = seconds_since(start) - seconds;
-    done.back().bytes = static_cast<int64_t>(fs::file_size(run.model_after(task + 1)));
-    save_tasks(run.file(".json"), done);
+    // Each task's model has its own name, so a kill between two writes leaves a matching pair.
+    const fs::path model = run.model_after(task + 1);
+    fs::remove(model);
+    do_task(
+        run, [&](const Dataset& images) { learner.learn(images); },
+        [&] {
+          learner.save(model);
+          TaskRecord record = score(learner, run.position());
+          if (task < kMappedTasks) record.weights = map_weights(learner, run.position(), runtime);
+          record.bytes = static_cast<int64_t>(fs::file_size(model));
+          return record;
+        });
+    if (run.finished() && method_info(run.record.model.method).keeps_images) fs::remove(model);
+    save_tasks(progress, done);
     fs::remove(run.model_after(task));
   }
 }
@@ -173,7 +187,10 @@ void finish(Run& run, const Runtime& runtime, const std::function<void()>& annou
 std::vector<Summary> run_experiment(const std::string& experiment, const fs::path& out,
                                     const ExperimentOptions& options, const Runtime& runtime) {
   const Plan plan = read_plan(experiment, options);
-  std::vector<Run> runs = list_runs(plan, out, runtime);
+  Runtime alone = runtime;  // Ranks share out whole runs, through the locks.
+  alone.cluster = nullptr;
+  alone.keep_images = true;
+  std::vector<Run> runs = list_runs(plan, out, alone);
   std::error_code error;
   fs::create_directories(out / "runs", error);
   if (error) fail("cannot write '{}': {}", out.string(), error.message());
@@ -189,17 +206,21 @@ std::vector<Summary> run_experiment(const std::string& experiment, const fs::pat
           seconds_left(runs));
     };
     try {
-      finish(run, runtime, announce);
+      run.outside ? finish_outside(run, announce) : finish(run, alone, announce);
     } catch (const BusyError&) {
       continue;
     } catch (const Error& failure) {
       fail("{}: {}", name, failure.what());
     }
   }
+  if (runtime.cluster) {
+    runtime.cluster->wait_for_all();
+    if (runtime.cluster->rank() > 0) return {};
+  }
 
   std::vector<RunRecord> finished;
   for (Run& run : runs) {
-    run.record.tasks = load_tasks(run.file(".json"));
+    if (!run.outside) run.record.tasks = load_tasks(run.record.file(".json"));
     if (run.finished()) finished.push_back(run.record);
   }
   if (finished.size() < runs.size() && runtime.on_warning) {
@@ -207,7 +228,9 @@ std::vector<Summary> run_experiment(const std::string& experiment, const fs::pat
         fmt::format("other processes are still on {} runs; the last to finish writes all results",
                     runs.size() - finished.size()));
   }
-  return write_results(out, finished);
+  std::vector<Summary> summaries = write_results(out, finished);
+  write_report(out, experiment, finished, summaries, alone);
+  return summaries;
 }
 
 }  // namespace reverie

@@ -98,7 +98,9 @@ void Learner::drop_classes(const std::vector<std::string>& classes) {
   if (std::ranges::all_of(names, &std::string::empty)) {
     fail<UsageError>("a model must keep at least one class");
   }
-  model_ = regrouped(copy_of(trained(), Engine(runtime_).device()), names, "drop classes");
+  Model next = copy_of(trained(), Engine(runtime_).device());
+  next.has_dropped_classes = true;
+  model_ = regrouped(std::move(next), names, "drop classes");
 }
 
 Learner Learner::without_classes() const {

@@ -1,12 +1,18 @@
+#include <ATen/Parallel.h>
 #include <ATen/core/grad_mode.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/fail.hpp"
+#include "core/memory.hpp"
+#include "core/text.hpp"
 #include "data/codecs.hpp"
+#include "learner/metrics_log.hpp"
 #include "learner/model.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
+#include "store/checkpoint.hpp"
 
 namespace reverie {
 namespace {
@@ -20,6 +26,7 @@ Model first_model(ModelRecord record, ImageShape native, Initializer& initialize
   std::unique_ptr<Method> method = make_method(record.method, record.budget, record.settings);
   method->settle(native, engine);
   record.settings = options_of(*method).values();
+  record.native = native;
   record.input = method->input_shape(native);
   method->build(record.input, initializer);
   return {std::move(record), std::move(method)};
@@ -57,14 +64,53 @@ void warn_of_lookalikes(const std::vector<std::string>& names, int64_t old_class
   }
 }
 
-void require_finite(Method& method, const TaskData& data, const Engine& engine) {
-  for (const Slot& slot : method.slots()) {
+void require_class_limit(const Dataset& task, const std::vector<std::string>& known) {
+  std::set<std::string> names(known.begin(), known.end());
+  for (const ClassCount& each : task.classes()) names.insert(each.name);
+  if (std::ssize(names) > kMaxClasses)
+    fail("the model would have {} classes, over the limit of {}", names.size(), kMaxClasses);
+}
+
+/// A rough estimate: multiples of the stored tensors, and a batch's activations and gradients.
+void require_room(const Model& model, const Tensor& image, const Engine& engine) {
+  constexpr double kCopiesToSolve = 10;
+  constexpr double kCopiesToTrain = 5;
+  Slots slots = model.method->slots();
+  std::erase_if(slots, [](const Slot& slot) { return slot.any_length; });
+  const auto stored = static_cast<double>(bytes_in(slots));
+  if (model.method->only_sums()) {
+    return require_memory(kCopiesToSolve * stored, "this task",
+                          "use fewer features (filters.width)");
+  }
+  double batch = 0;
+  for (const auto& [name, value] : model.record.settings) {
+    if (name.ends_with(".batch")) batch = std::max(batch, parse_number<double>(value).value_or(0));
+  }
+  int64_t per_image = 0;
+  forward(model.method->network(engine), to_input(image), {.engine = engine, .bytes = &per_image});
+  require_memory((kCopiesToTrain * stored) + (batch * static_cast<double>(per_image)), "this task",
+                 "use smaller batches, images or networks");
+}
+
+/// Text that differs whenever the model after the task would.
+std::string job_identity(const Model& model, const TaskData& data, const Engine& engine) {
+  std::string text = fmt::format(
+      "{} {} {} {} {} {}", record_text(model.record), data.sequence_hash(), engine.runtime().device,
+      c10::toString(engine.activations()), engine.fused(), at::get_num_threads());
+  for (const Slot& slot : model.method->slots()) {
+    if (slot.tensor->is_contiguous()) text += hash_of(slot.tensor->cpu());
+  }
+  return hash_of(at::from_blob(text.data(), {std::ssize(text)}, at::kByte));
+}
+
+void require_finite(const Model& model, const TaskData& data, const Engine& engine) {
+  for (const Slot& slot : model.method->slots()) {
     if (slot.tensor->is_floating_point() && !slot.tensor->isfinite().all().item<bool>()) {
       fail("training left '{}' not finite; lower the learning rate", slot.name);
     }
   }
   const Tensor sample = data.batch(at::zeros({1}, at::kLong)).images;
-  if (!method.logits(sample, engine).softmax(1).isfinite().all().item<bool>()) {
+  if (!model.answer(sample, engine).logits.softmax(1).isfinite().all().item<bool>()) {
     fail("training left the predictions not finite; lower the learning rate");
   }
 }
@@ -95,7 +141,9 @@ void add_estimate(LearnedClass& learned, int64_t label, const std::map<int64_t, 
 }  // namespace
 
 TaskInfo Learner::learn(const Dataset& task) {
-  const Engine engine(runtime_);
+  require_allowed(model_->record.method, runtime_);
+  require_class_limit(task, model_->record.classes);
+  Engine engine(with_metrics_log(runtime_, std::ssize(model_->record.tasks) + 1));
   const at::AutoGradMode gradients(true);  // The host program may have switched them off.
   const Random random = Random(model_->record.seed).fork(std::ssize(model_->record.tasks));
   Initializer initializer(random.fork("weights"));
@@ -109,6 +157,12 @@ TaskInfo Learner::learn(const Dataset& task) {
                 next.method->only_sums() ? 0 : TaskData::default_memory_bytes());
   if (!leave_out_repeats(data, next, engine)) return {};
   warn_of_lookalikes(record.classes, old_classes, engine);
+  if (method_info(record.method).forgets &&
+      (old_classes == 0 || std::ssize(record.classes) > old_classes)) {
+    engine.warn(fmt::format(
+        "{} is known to forget old classes when new ones are added; the default method does not",
+        record.method));
+  }
   if (native.channels > record.input.channels && record.settings["colour"] == "auto") {
     engine.warn("the model's first task was grey, so these colour images are learned as grey");
   }
@@ -122,8 +176,14 @@ TaskInfo Learner::learn(const Dataset& task) {
   const TaskClasses classes{old_classes, std::ssize(record.classes), data.classes()};
   next.method->grow(classes, initializer);
   move_to(next.method->slots(), engine.device());
+  if (engine.device().is_cpu())
+    require_room(next, data.batch(at::zeros({1}, at::kLong)).images, engine);
+  std::optional<CheckpointFile> checkpoint;
+  if (!runtime_.checkpoint_file.empty() && engine.ranks() == 1) {
+    engine.checkpoint = &checkpoint.emplace(job_identity(next, data, engine), engine);
+  }
   next.method->learn({data, classes, random, engine, count_guesses});
-  require_finite(*next.method, data, engine);
+  require_finite(next, data, engine);
 
   TaskInfo learned;
   for (const int64_t label : data.classes()) {

@@ -16,9 +16,10 @@ constexpr int kMaxDreamsPerClass = 64;
 Learner::Learner(const LearnerOptions& options, Runtime runtime) : runtime_(std::move(runtime)) {
   const Engine checked(runtime_);
   ModelRecord record;
-  record.method = resolve_method("auto");
+  record.method = method_info("auto").name;
   record.budget = "standard";
-  model_ = std::make_shared<Model>(Model{configured(record, options), nullptr});
+  model_ = std::make_shared<Model>(Model{record, nullptr});
+  configure(options);
 }
 
 Learner Learner::load(const fs::path& path, Runtime runtime) {
@@ -28,7 +29,8 @@ Learner Learner::load(const fs::path& path, Runtime runtime) {
 }
 
 void Learner::configure(const LearnerOptions& options) {
-  Model next{configured(model_->record, options), nullptr};
+  Model next{configured(model_->record, options), nullptr, model_->has_dropped_classes};
+  require_allowed(next.record.method, runtime_);
   if (model_->method) {
     const Engine engine(runtime_);
     Settings& settings = next.record.settings;
@@ -50,21 +52,12 @@ void Learner::dream(const fs::path& png, int per_class, std::uint64_t seed) cons
                      per_class);
   }
   const Model& model = trained();
-  const Generator* generator = model.method->generator();
-  if (generator == nullptr) {
-    fail("method {} has no image generator; dfgr and dfgr-plus have", model.record.method);
-  }
-  if (ascii_lower(png.extension().string()) != ".png") {
-    fail<UsageError>("'{}' must end in .png", png.string());
-  }
-  AtomicFile file(png);
-  const int64_t classes = std::ssize(model.record.classes);
-  const double truncation =
-      parse_number<double>(model.record.settings.at("replay.truncation")).value_or(1);
-  const Tensor images = generator->sample(at::arange(classes).repeat_interleave(per_class),
-                                          truncation, Random(seed), Engine(runtime_));
-  file.write(encode_sheet(images.cpu().unflatten(0, {classes, per_class}), model.record.classes));
-  file.commit();
+  check_output(png, {".png"});
+  const Tensor images = model.method->dream(per_class, Random(seed), Engine(runtime_));
+  if (!images.defined())
+    fail("method {} has no image generator; dfgr, dfgr-plus, dfcil and mfgr have",
+         model.record.method);
+  write_file(png, encode_sheet(images.cpu(), model.record.classes));
 }
 
 ModelInfo Learner::info() const {
@@ -90,6 +83,17 @@ ModelInfo Learner::info() const {
 
 void Learner::save(const fs::path& path) const {
   save_model(trained(), path);
+  std::error_code ignored;
+  if (!runtime_.checkpoint_file.empty()) fs::remove(runtime_.checkpoint_file, ignored);
+}
+
+void Learner::undo(const fs::path& path) {
+  const fs::path previous = previous_of(path);
+  if (!fs::exists(previous))
+    fail("there is nothing to undo: '{}' does not exist", previous.string());
+  load_model(previous, at::kCPU);  // A damaged copy must not replace a whole model.
+  replace_file(previous, write_target(path));
+  fs::remove(previous);  // Renaming leaves it if the two are links to one file.
 }
 
 const Model& Learner::trained() const {

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "data/codecs.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
 namespace {
+
+constexpr int64_t kMostImages = int64_t{1} << 40;
 
 /// The settings under another budget. Those that the two budgets agree on keep the model's value,
 /// as do those that shape the networks.
@@ -28,15 +31,24 @@ bool is_a_choice(const std::string& backbone, const ModelRecord& record) {
   return backbone != "auto" && (backbone != "none" || record.method == "analytic");
 }
 
+bool is_sane(ImageShape shape) {
+  return shape.height > 0 && shape.width > 0 && shape.height <= kMaxImagePixels / shape.width &&
+         (shape.channels == 1 || shape.channels == 3 || shape.is_vectors());
+}
+
 }  // namespace
 
 std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& tensors,
                                 at::Device device) {
   std::unique_ptr<Method> method = make_method(record.method, record.budget, record.settings);
-  if (record.input.values() <= 0 || method->input_shape(record.input) != record.input) {
+  if (!is_sane(record.input) || (record.native.height != 0 && !is_sane(record.native)) ||
+      record.classes.size() > kMaxClasses || method->input_shape(record.input) != record.input) {
     fail("its input shape does not suit its settings");
   }
-  Initializer blank = Initializer::blank();
+  int64_t values = 0;
+  for (const auto& [name, tensor] : tensors) values += tensor.numel();
+  if (std::ssize(record.classes) > values) fail("it has more classes than values");
+  Initializer blank = Initializer::blank(values);
   method->build(record.input, blank);
 
   std::map<std::string, int64_t> positions;
@@ -44,20 +56,38 @@ std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& t
   TaskClasses classes;
   for (const TaskInfo& task : record.tasks) {
     classes = {classes.total, classes.total, {}};
+    if (task.classes.empty()) fail("a task has no class");
     for (const LearnedClass& each : task.classes) {
-      classes.present.push_back(positions.at(each.name));
+      if (!positions.contains(each.name) || each.images < 1 || each.images > kMostImages)
+        fail("its classes do not match its tasks");
+      classes.present.push_back(positions[each.name]);
       classes.total = std::max(classes.total, classes.present.back() + 1);
     }
     method->grow(classes, blank);
   }
   if (classes.total != std::ssize(record.classes)) fail("its classes do not match its tasks");
-  restore(method->slots(), tensors);
+  adopt(method->slots(), tensors);
   move_to(method->slots(), device);
   return method;
 }
 
 Model copy_of(const Model& model, at::Device device) {
-  return {model.record, rebuild(model.record, tensors_of(model.method->slots()), device)};
+  return {model.record, rebuild(model.record, snapshot(model.method->slots()), device),
+          model.has_dropped_classes};
+}
+
+Answer Model::answer(const Tensor& images, const Engine& engine) const {
+  std::unique_lock lock(predictor->lock);
+  if (!predictor->features) {
+    Network whole = frozen(method->network(engine));
+    predictor->last_layer = {{whole.layers.back()}};
+    whole.layers.pop_back();
+    predictor->features = std::move(whole);
+  }
+  const Network& trunk = *predictor->features;
+  lock.unlock();
+  const Tensor features = forward(trunk, to_input(images), {engine});
+  return {features, forward(predictor->last_layer, features, {engine})};
 }
 
 bool ModelRecord::has_learned(const std::string& name, const std::string& fingerprint) const {
@@ -71,7 +101,7 @@ bool ModelRecord::has_learned(const std::string& name, const std::string& finger
 ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
   const bool trained = record.is_built();
   if (options.method && !(trained && *options.method == "auto")) {
-    const std::string method = resolve_method(*options.method);
+    const std::string method = method_info(*options.method).name;
     if (trained && method != record.method) {
       fail<UsageError>("the model learns with {}, and cannot change to {}", record.method, method);
     }

@@ -1,8 +1,10 @@
+#include <ATen/core/grad_mode.h>
+
 #include <algorithm>
 
 #include "core/fail.hpp"
 #include "learner/model.hpp"
-#include "metrics/evaluation.hpp"
+#include "metrics/scorer.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
@@ -11,30 +13,17 @@ namespace {
 
 using Items = std::span<const ImageList::Item>;
 
-/// All positions if `names` is empty.
-Tensor positions_of(const std::vector<std::string>& names,
-                    const std::vector<std::string>& classes) {
-  if (names.empty()) return at::arange(std::ssize(classes));
-  std::vector<int64_t> positions;
-  for (const std::string& name : names) {
-    positions.push_back(std::ranges::find(classes, name) - classes.begin());
-    if (positions.back() == std::ssize(classes)) {
-      fail<UsageError>("the model has no class '{}'", name);
-    }
-  }
-  return index_tensor(positions);
-}
-
 /// Calls `visit` with each part of `items`, its images, and the model's answer.
 void for_each_prediction(
     const Model& model, const ImageList& list, Items items, const Engine& engine,
     const std::function<void(Items, const ImageBatch&, const Answer&)>& visit) {
+  const at::NoGradGuard no_gradients;
   const ImageShape shape = model.record.input;
   const int64_t total = std::ssize(items);
   for (int64_t done = 0; done < total;) {
     const Items part = items.subspan(done, std::min(images_per_pass(shape), total - done));
     const ImageBatch batch = list.read(part, shape);
-    visit(part, batch, model.method->answer(batch.pixels.to(engine.device()), engine));
+    visit(part, batch, model.answer(batch.pixels.to(engine.device()), engine));
     done += std::ssize(part);
     engine.report({"predict", done, total});
   }
@@ -49,7 +38,8 @@ void Learner::predict(const Dataset& images, int top,
   const ImageList& list = images.images();
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
     const Tensor probabilities = answer.logits.cpu().softmax(1, at::kDouble);
-    const Tensor unknown = answer.unknown.defined() ? answer.unknown.cpu() : Tensor();
+    Tensor unknown = model.method->unknown(answer.features);
+    if (unknown.defined()) unknown = unknown.cpu();
     const auto [best, classes] = probabilities.topk(std::min<int64_t>(top, probabilities.size(1)));
     const auto confidences = best.accessor<double, 2>();
     const auto labels = classes.accessor<int64_t, 2>();
@@ -73,27 +63,38 @@ std::vector<Prediction> Learner::predict(const Dataset& images, int top) const {
   return all;
 }
 
+std::vector<double> Learner::probabilities(const Dataset& images) const {
+  std::vector<double> all;
+  const auto visit = [&](Items /*part*/, const ImageBatch& batch, const Answer& answer) {
+    for (const std::string& error : batch.errors) {
+      if (!error.empty()) throw Error(error);
+    }
+    const Tensor rows = answer.logits.cpu().softmax(1, at::kDouble).contiguous();
+    all.insert(all.end(), rows.const_data_ptr<double>(),
+               rows.const_data_ptr<double>() + rows.numel());
+  };
+  for_each_prediction(trained(), images.images(), images.images().items, Engine(runtime_), visit);
+  return all;
+}
+
 Evaluation Learner::evaluate(const Dataset& images, const std::vector<std::string>& among) const {
   const Model& model = trained();
   const Engine engine(runtime_);
   const ImageList& list = images.images();
-  const Tensor allowed = positions_of(among, model.record.classes);
-  ConfusionCounter counter(model.record.classes, images.classes());
+  Scorer scorer(model.record.classes, images.classes(), among);
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
-    const auto [confidences, chosen] =
-        answer.logits.cpu().index_select(1, allowed).softmax(1, at::kDouble).max(1);
-    const Tensor best = allowed.index_select(0, chosen);
+    std::vector<std::string> truths(part.size());
     for (std::size_t i = 0; i < part.size(); ++i) {
       if (batch.errors[i].empty()) {
-        counter.add(list.class_names[part[i].label], best.const_data_ptr<int64_t>()[i],
-                    confidences.const_data_ptr<double>()[i]);
+        truths[i] = list.class_names[part[i].label];
       } else {
         engine.unreadable(batch.errors[i]);
       }
     }
+    scorer.add(answer.logits, truths);
   };
   for_each_prediction(model, list, list.labelled_items(), engine, visit);
-  return counter.result();
+  return scorer.result();
 }
 
 }  // namespace reverie

@@ -1,7 +1,7 @@
 #include "methods/analytic.hpp"
 
 #include "core/fail.hpp"
-#include "data/sampler.hpp"
+#include "methods/feature_pass.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
@@ -11,23 +11,6 @@ namespace {
 constexpr double kPatchShrinkage = 0.04;
 constexpr double kPretrainedShrinkage = 0.7;
 constexpr double kLeastShrinkage = 1e-3;
-constexpr int64_t kMostHeldOutPerClass = 200;
-
-/// The positions of the task's images to learn first, and of those to hold out: a share of each new
-/// class.
-std::pair<Tensor, Tensor> split_off(const Task& task, double share) {
-  const std::vector<Tensor> members = members_by_class(task.data.labels());
-  const Tensor held = at::zeros({task.data.size()}, at::kBool);
-  for (int64_t label = task.classes.old; label < task.classes.total; ++label) {
-    const int64_t size = members[label].size(0);
-    const int64_t count =
-        std::min(kMostHeldOutPerClass, static_cast<int64_t>(share * static_cast<double>(size)));
-    const Tensor chosen =
-        task.random.fork("held out").fork(label).permutation(size).slice(0, 0, count);
-    held.index_fill_(0, members[label].index_select(0, chosen), true);
-  }
-  return {held.logical_not().nonzero().flatten(), held.nonzero().flatten()};
-}
 
 }  // namespace
 
@@ -35,6 +18,7 @@ void Analytic::declare(OptionTable& table) {
   features_.declare(table);
   table.add("head.shrinkage", shrinkage_, {0, 1e6},
             "Ridge on the covariance, times features over images. 0 chooses by backbone.");
+  declare_veil(table, veiled_);
   table.add("estimate.share", held_out_, {0, 0.5},
             "Of each new class: held out to estimate its accuracy, then learned. 0 is off.");
   table.add("unknown.distance", unknown_distance_, {0, 1e6},
@@ -63,20 +47,12 @@ void Analytic::grow(const TaskClasses& classes, Initializer& /*initializer*/) {
 
 void Analytic::learn(const Task& task) {
   features_.prepare(task);
-  const auto [first, held] = split_off(task, held_out_);
-  StatisticsUpdate update(statistics_, task.data.class_counts());
-  task.data.for_each_batch("features", first, [&](const Batch& batch) {
-    update.add(features_(batch.images, task.engine), batch.labels);
-  });
-  if (held.numel() > 0) {
-    const Linear trial = solve(update.result());
-    task.data.for_each_batch("held-out images", held, [&](const Batch& batch) {
-      const Tensor features = features_(batch.images, task.engine);
-      task.on_held_out(batch.labels, forward(trial, features).argmax(1));
-      update.add(features, batch.labels);
-    });
-  }
-  statistics_ = update.result();
+  const FeaturePass pass{.trunk = features_.network(task.engine),
+                         .veiled = veiled_ && features_.uses_patches(),
+                         .held_out = held_out_,
+                         .solve = [this](const ClassStatistics& so_far) { return solve(so_far); },
+                         .resumable = true};
+  statistics_ = pass.run(statistics_, task);
   head_ = solve(statistics_);
 }
 
@@ -85,20 +61,23 @@ Linear Analytic::solve(const ClassStatistics& statistics) const {
   const Tensor inverse_counts = statistics.counts.to(at::kDouble).reciprocal();
   const double per_image =
       inverse_counts.mean().item<double>() / static_cast<double>(inverse_counts.size(0));
-  const double usual = features_.is_pretrained() ? kPretrainedShrinkage : kPatchShrinkage;
+  const double usual = features_.uses_patches() ? kPatchShrinkage : kPretrainedShrinkage;
   const double shrinkage = kLeastShrinkage + ((shrinkage_ > 0 ? shrinkage_ : usual) *
                                               static_cast<double>(features_.size()) * per_image);
   return calibrated(discriminant(statistics, {shrinkage, /*correct_small_classes=*/true}),
                     statistics.means);
 }
 
-Tensor Analytic::logits(const Tensor& images, const Engine& engine) const {
-  return forward(head_, features_(images, engine));
+Network Analytic::network(const Engine& engine) const {
+  return features_.network(engine) + sequence(head_);
 }
 
-Answer Analytic::answer(const Tensor& images, const Engine& engine) const {
-  const Tensor features = features_(images, engine);
-  return {forward(head_, features), novelty(statistics_, features) > unknown_distance_};
+Tensor Analytic::unknown(const Tensor& features) const {
+  return novelty(statistics_, features) > unknown_distance_;
+}
+
+std::optional<Memory> Analytic::memory(const Engine& engine) const {
+  return Memory{features_.network(engine), statistics_};
 }
 
 Slots Analytic::slots() {

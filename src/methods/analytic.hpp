@@ -15,8 +15,9 @@ class Analytic final : public Method {
   void build(ImageShape input, Initializer& initializer) override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;
   void learn(const Task& task) override;
-  Tensor logits(const Tensor& images, const Engine& engine) const override;
-  Answer answer(const Tensor& images, const Engine& engine) const override;
+  Network network(const Engine& engine) const override;
+  Tensor unknown(const Tensor& features) const override;
+  std::optional<Memory> memory(const Engine& engine) const override;
   Slots slots() override;
   bool only_sums() const override { return true; }
 
@@ -31,6 +32,7 @@ class Analytic final : public Method {
 
   FrozenFeatures features_;
   double shrinkage_ = 0;
+  bool veiled_ = true;
   double held_out_ = 0.2;
   double unknown_distance_ = 1.55;
 

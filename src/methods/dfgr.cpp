@@ -1,41 +1,20 @@
 // Data-Free Generative Replay for Class-Incremental Learning on Imbalanced Data, with its equation
 // numbers. docs/methods.md lists what the paper leaves open, and our choices.
 
-#include "data/sampler.hpp"
+#include "methods/feature_pass.hpp"
 #include "methods/registry.hpp"
 #include "methods/replay_method.hpp"
 #include "train/inversion.hpp"
 #include "train/losses.hpp"
 #include "train/replay.hpp"
+#include "train/statistics_update.hpp"
 
 namespace reverie {
 namespace {
 
-constexpr int64_t kGeneratorEpochImagesPerClass = 6000;
-
-ReplayOptions defaults(Budget budget) {
-  if (budget == Budget::paper) {  // Section V.
-    const auto schedule = [](int64_t patience, int64_t batch) {
-      return Schedule{
-          0, /*epochs=*/1000, patience, batch, /*rate=*/1e-4, /*decay=*/false, /*beta1=*/0.5};
-    };
-    return {.first = schedule(50, 128),
-            .later = schedule(50, 128),
-            .generator = schedule(75, 32),
-            .pool = 60000};
-  }
-  const bool quick = budget == Budget::quick;
-  return {.classifier_width = 16,
-          .generator_width = 8,
-          .first = {.steps = quick ? 400 : 2000},
-          .later = {.steps = quick ? 250 : 700, .batch = 32, .rate = quick ? 1e-4 : 5e-5},
-          .generator = {.steps = quick ? 700 : 4000, .batch = 32, .rate = 0.01, .beta1 = 0.5},
-          .truncation = 3};
-}
-
 struct DfgrOptions {
   std::string loss = "focal";
-  double head_rate = 1;
+  double focal_gamma = 2;
   bool adjust_replay = true;
   int64_t adjust_every = 0;
   GeneratorLosses<double> weights{1, 1, 1, 1, 1};
@@ -43,8 +22,7 @@ struct DfgrOptions {
   void declare(OptionTable& table) {
     table.add("classifier.loss", loss, {"focal", "balanced-softmax", "cross-entropy"},
               "Loss on real images (section IV-B).");
-    table.add("retrain.head_rate", head_rate, {0, 1e6},
-              "The head's rate, as a multiple of retrain.rate.");
+    table.add("classifier.gamma", focal_gamma, {0, 10}, "Focal loss exponent. 0 is cross-entropy.");
     table.add("replay.adjust", adjust_replay, "Replay classes with a higher loss more (IV-B2).");
     table.add("replay.adjust_every", adjust_every, {0, 1e9},
               "Steps between adjustments. 0 is an epoch.");
@@ -64,9 +42,9 @@ struct DfgrOptions {
 
 class Dfgr final : public ReplayMethod {
  public:
-  explicit Dfgr(Budget budget) : ReplayMethod(defaults(budget)) {
+  explicit Dfgr(Budget budget) : ReplayMethod(ReplayOptions::of_dfgr(budget)) {
     options_.adjust_every = by_budget(budget, 25, 50, 0);
-    options_.head_rate = by_budget(budget, 10, 10, 1);
+    common_.training = common_.training.tuned(budget == Budget::quick ? 1e-4 : 5e-5, 10, false);
   }
 
   void declare(OptionTable& table) override {
@@ -75,24 +53,33 @@ class Dfgr final : public ReplayMethod {
   }
 
   void build(ImageShape input, Initializer& initializer) override {
-    classifier_ = resnet(input, common_.classifier_width, initializer);
+    classifier_ = resnet(input, common_.training.width, initializer);
     generator_ = Generator::biggan(input, common_.generator_width, initializer);
     statistics_ =
         ClassStatistics::empty(classifier_.features(), ClassStatistics::Spread::variance_per_class);
   }
 
+  void grow(const TaskClasses& classes, Initializer& initializer) override {
+    ReplayMethod::grow(classes, initializer);
+    statistics_.grow(classes.total);
+  }
+
   void learn(const Task& task) override {
-    if (task.is_first()) {
-      train_classifier(task);
+    if (task.is_first()) {  // Figure 2a.
+      train_first(task, [&](const Tensor& logits, const Tensor& labels) {
+        return real_loss(logits, labels, task);
+      });
     } else {
       const ReplayPool pool(generator_, task.classes.old, common_.pool, common_.truncation,
                             task.random.fork("pool"), task.engine);
       retrain_classifier(task, pool);
       measure_replay(task, pool.all());
     }
-    measure_task(task);
-    train_generator(task);
+    statistics_ = FeaturePass{classifier_.trunk}.run(statistics_, task);
+    invert_classifier(task);
   }
+
+  Slots slots() override { return ReplayMethod::slots() + statistics_.slots("statistics"); }
 
  private:
   Tensor real_loss(const Tensor& logits, const Tensor& labels, const Task& task) const {
@@ -100,33 +87,21 @@ class Dfgr final : public ReplayMethod {
     if (options_.loss == "balanced-softmax") {
       return balanced_softmax_loss(logits, labels, task.data.class_counts());
     }
-    return focal_loss(logits, labels, common_.focal_gamma);  // (9)
-  }
-
-  /// Figure 2a.
-  void train_classifier(const Task& task) {
-    Sampler sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"));
-    const auto loss = [&](const Step& step) {
-      const Batch real = task.data.batch(sampler.indices(step.index, common_.first.batch));
-      const Tensor logits =
-          classifier_.logits(to_input(real.images), {task.engine, Mode::training});
-      return real_loss(logits, real.labels, task);
-    };
-    task.train({"classifier", common_.first, task.data.size(), classifier_.slots(), loss});
+    return focal_loss(logits, labels, options_.focal_gamma);  // (9)
   }
 
   /// Figure 2b.
   void retrain_classifier(const Task& task, const ReplayPool& pool) {
-    const int64_t batch = common_.later.batch;
+    const TrainingOptions& training = common_.training;
     Sampler sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"));
     ReplayAdjustment adjustment(task.classes.old, task.engine.device());
     const auto loss = [&](const Step& step) {
-      const Batch real = task.data.batch(sampler.indices(step.index, batch));
-      const Tensor drawn = pool.draw(adjustment.probabilities(), batch, step.random);
+      const Batch real = task.data.batch(step.draw(sampler));
+      const Tensor drawn = pool.draw(adjustment.probabilities(), step.batch, step.random);
       const Tensor labels = pool.all().labels.index_select(0, drawn);
       const Tensor images = at::cat({real.images, pool.all().images.index_select(0, drawn)});
       const auto logits =
-          classifier_.logits(to_input(images), {task.engine, Mode::training}).chunk(2);
+          classifier_.logits(to_input(images), {task.engine, training.later_mode()}).chunk(2);
       const Tensor replay_losses = cross_entropies(logits[1], labels);
       adjustment.observe(replay_losses, labels);
       return mixed_loss(real_loss(logits[0], real.labels, task), replay_losses.mean(),
@@ -134,15 +109,17 @@ class Dfgr final : public ReplayMethod {
     };
     const int64_t period = options_.adjust_every > 0
                                ? options_.adjust_every
-                               : common_.later.steps_per_epoch(task.data.size());
+                               : training.later.steps_per_epoch(task.data.size());
     const auto adjust = [&](const Step& step) {
       if (options_.adjust_replay && (step.index + 1) % period == 0) adjustment.adjust();
     };
-    Slots state = classifier_.slots() + adjustment.slots();
-    for (Slot& slot : state) {
-      if (slot.name.starts_with("classifier.head")) slot.rate_factor = options_.head_rate;
-    }
-    task.train({"classifier", common_.later, task.data.size(), state, loss, adjust});
+    task.train({.name = "classifier",
+                .schedule = training.later,
+                .epoch_images = task.data.size(),
+                .state = classifier_.slots("classifier", training.head_rate) + adjustment.slots(),
+                .loss = loss,
+                .after_step = adjust,
+                .watched = {adjustment.slots()[0]}});
   }
 
   /// The features have moved, and the old images are gone: replay gives the old classes'
@@ -150,23 +127,25 @@ class Dfgr final : public ReplayMethod {
   void measure_replay(const Task& task, const Batch& replay) {
     const Tensor counts = statistics_.counts.clone();
     statistics_.counts.zero_();
-    StatisticsUpdate update(statistics_, replay.labels.bincount({}, task.classes.total));
-    update.add(features_of(classifier_.trunk, replay.images, task.engine), replay.labels);
+    const Tensor features = features_of(frozen(classifier_.trunk), replay.images, task.engine);
+    StatisticsUpdate update(statistics_, replay.labels.bincount({}, task.classes.total),
+                            features.mean(0), task.engine);
+    update.add(features, replay.labels);
     statistics_ = update.result();
     statistics_.counts = counts;
   }
 
   /// Figure 3.
-  void train_generator(const Task& task) {
-    const int64_t batch = common_.generator.batch;
-    const auto loss = [&](const Step& step) {
-      const Tensor labels =
-          step.random.fork("labels").integers({batch}, task.classes.total).to(task.engine.device());
+  void invert_classifier(const Task& task) {
+    const Network trunk = packed(classifier_.trunk);
+    train_generator(task, [&](const Step& step) {
+      const int64_t batch = step.batch;
+      const Tensor labels = upload(step.random.fork("labels").integers({batch}, task.classes.total),
+                                   task.engine.device());
       const Tensor noise = step.random.fork("noise").normal({batch, generator_.noise_size()});
       const Tensor images = generator_.generate(labels, noise, task.engine, Mode::training);
       std::vector<NormObservation> norms;
-      const Tensor features =
-          forward(classifier_.trunk, images, {.engine = task.engine, .norms = &norms});
+      const Tensor features = forward(trunk, images, {.engine = task.engine, .norms = &norms});
       const auto [variance, mean] = at::var_mean(features, 0, /*unbiased=*/false);
       const Moments wanted =
           merge_moments({statistics_.means, statistics_.variances}, labels);  // (4, 5)
@@ -179,11 +158,10 @@ class Dfgr final : public ReplayMethod {
           .diversity = diversity_loss(images, step.random.fork("pairs")),  // (6)
           .smoothing = smoothing_loss(images)};                            // (7)
       return total_loss(terms, options_.weights);                          // (8, 11)
-    };
-    task.train({"generator", common_.generator, kGeneratorEpochImagesPerClass * task.classes.total,
-                generator_.slots(), loss});
+    });
   }
 
+  ClassStatistics statistics_;
   DfgrOptions options_;
 };
 

@@ -52,19 +52,30 @@ class Wgn : public Method {
     task.train(supervised(task).phase());
   }
 
-  Tensor logits(const Tensor& images, const Engine& engine) const override {
-    return generator_.logits(images, engine).slice(1, 1);
+  Network network(const Engine& /*engine*/) const override {
+    WeightGenerator without_spare = generator_;
+    without_spare.output = generator_.output.slice(0, 1);
+    return without_spare.network();
+  }
+
+  Tensor generated_weights(const Tensor& images, const Engine& engine) const override {
+    const Tensor code = generator_.code(images, {engine});
+    const auto layer = [&](const Tensor& generator) {
+      return activate_weights(code.mm(generator.transpose(0, 1).flatten(1)), generator_.activation);
+    };
+    return at::cat({layer(generator_.hidden), layer(generator_.output)}, 1);
   }
 
   Slots slots() override { return generator_.slots(); }
 
  protected:
   Supervised supervised(const Task& task) {
-    auto step = [this, &task,
+    auto step = [&task, network = generator_.network(),
                  sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"))](
                     const Step& each) mutable {
-      const Batch batch = task.data.batch(sampler.indices(each.index, schedule_.batch));
-      return StepResult::of(generator_.logits(batch.images, task.engine), batch.labels + 1);
+      const Batch batch = task.data.batch(each.draw(sampler));
+      return StepResult::of(forward(network, to_input(batch.images), {task.engine}),
+                            batch.labels + 1);
     };
     return {"generator", schedule_, task.data.size(), generator_.slots(), std::move(step)};
   }
@@ -94,6 +105,7 @@ class Ewgn final : public Wgn {
   void declare(OptionTable& table) override {
     Wgn::declare(table);
     options_.declare(table);
+    options_.declare_sample(table);
     table.add("consolidation.clip", clip_, {1e-7, 0.4},
               "Epsilon that weights are clipped by in the Fisher.");
   }

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
-#include "data/sampler.hpp"
+#include "methods/feature_pass.hpp"
 #include "methods/input_options.hpp"
 #include "methods/registry.hpp"
 #include "nets/classifier.hpp"
@@ -52,8 +52,10 @@ class EwgnPlus final : public Method {
   void grow(const TaskClasses& classes, Initializer& initializer) override {
     classes_ = classes.total;
     const int64_t own = std::ssize(classes.present);
-    contexts_.push_back({index_tensor(classes.present), mlp(input_, hidden_, initializer),
-                         GaussianMixture::empty(own, gate_features_)});
+    contexts_.push_back(
+        {index_tensor(classes.present),
+         mlp(input_, hidden_, initializer),
+         {at::zeros({gate_features_, gate_features_}), at::zeros({own, gate_features_})}});
     contexts_.back().network.grow(own, initializer);
   }
 
@@ -62,7 +64,7 @@ class EwgnPlus final : public Method {
     const Tensor classes = context.classes.to(task.engine.device());
     Sampler sampler = Sampler::class_balanced(task.data.labels(), task.random.fork("order"));
     const auto loss = [&](const Step& step) {
-      const Batch batch = task.data.batch(sampler.indices(step.index, schedule_.batch));
+      const Batch batch = task.data.batch(step.draw(sampler));
       const Tensor logits =
           context.network.logits(to_input(batch.images), {task.engine, Mode::training});
       return cross_entropies(logits, at::searchsorted(classes, batch.labels)).mean();
@@ -73,36 +75,38 @@ class EwgnPlus final : public Method {
 
     auto statistics =
         ClassStatistics::empty(gate_features_, ClassStatistics::Spread::shared_scatter);
-    statistics.grow(classes.size(0));
+    statistics.grow(classes_);
     move_to(statistics.slots(""), task.engine.device());
-    StatisticsUpdate update(statistics, task.data.class_counts().index_select(0, context.classes));
-    task.data.for_each_batch("gate", [&](const Batch& batch) {
-      update.add(forward(features_, to_input(batch.images), {task.engine}),
-                 at::searchsorted(classes, batch.labels));
-    });
-    context.gate = GaussianMixture::of(update.result(), shrinkage_);
+    statistics = FeaturePass{features_}.run(statistics, task);
+    for (Tensor* rows : {&statistics.counts, &statistics.means})
+      *rows = rows->index_select(0, classes);
+    context.gate = density_of(statistics, shrinkage_);
   }
 
   /// log of the sum over tasks of p(image | task) p(class | image, task)
-  Tensor logits(const Tensor& images, const Engine& engine) const override {
-    const Tensor input = to_input(images);
-    const Tensor features = forward(features_, input, {engine});
-    Tensor all = at::full({images.size(0), classes_}, -std::numeric_limits<double>::infinity(),
-                          features.options().dtype(at::kDouble));
+  Network network(const Engine& engine) const override {
+    Concat all;
+    std::vector<std::vector<int64_t>> columns(classes_);
+    int64_t column = 0;
     for (const Context& context : contexts_) {
-      const Tensor classes = context.classes.to(all.device());
-      const Tensor own = context.network.logits(input, {engine}).log_softmax(1, at::kDouble) +
-                         context.gate.log_density(features).unsqueeze(1);
-      all.index_copy_(1, classes, all.index_select(1, classes).logaddexp(own));
+      all.branches.push_back(sequence(Residual{context.network.network() + sequence(LogSoftmax{}),
+                                               sequence(Condition{}, context.gate)}));
+      for (const Tensor& label : context.classes.unbind())
+        columns[label.item<int64_t>()].push_back(column++);
     }
-    return all;
+    std::vector<Tensor> rows;
+    rows.reserve(columns.size());
+    for (const auto& each : columns) rows.push_back(index_tensor(each));
+    const Tensor inputs = at::pad_sequence(rows, /*batch_first=*/true, -1).to(engine.device());
+    return sequence(Conditioned{features_, sequence(all)}, LogSum{inputs});
   }
 
   Slots slots() override {
     Slots all = reverie::slots(features_, "gates.features");
     for (std::size_t task = 0; task < contexts_.size(); ++task) {
       all = std::move(all) + contexts_[task].network.slots(fmt::format("contexts.{}", task)) +
-            contexts_[task].gate.slots(fmt::format("gates.{}", task));
+            Slots{{fmt::format("gates.{}.whitening", task), &contexts_[task].gate.whitening},
+                  {fmt::format("gates.{}.centres", task), &contexts_[task].gate.centres}};
     }
     return all;
   }

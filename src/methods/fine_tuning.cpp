@@ -1,47 +1,34 @@
 #include "methods/fine_tuning.hpp"
 
-#include "data/sampler.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
 
-FineTuning::FineTuning(Budget budget)
-    : width_(by_budget(budget, 8, 16, 32)),
-      // `paper` is the DFGR paper's schedule.
-      schedule_(by_budget<Schedule>(budget, {.steps = 300}, {.steps = 2000},
-                                    {.epochs = 1000,
-                                     .patience = 50,
-                                     .batch = 128,
-                                     .rate = 1e-4,
-                                     .decay = false,
-                                     .beta1 = 0.5})) {}
-
 void FineTuning::declare(OptionTable& table) {
-  input_.declare(table);
+  training_.declare(table);
   table.add("backbone", backbone_, {"resnet", "mlp", "cnn"}, "DFGR's ResNet, or EWGN's MLP or CNN.")
       .fixed();
-  table.add("classifier.width", width_, {1, 128}, "Channels of the ResNet's first block.").fixed();
-  table.add("classifier.hidden", hidden_, {1, 8192}, "Hidden units of the MLP.").fixed();
+  table.add("classifier.hidden", hidden_, {1, 8192}, "Units in each hidden layer of the MLP.")
+      .fixed();
+  table.add("classifier.layers", layers_, {1, 16}, "Hidden layers of the MLP.").fixed();
   table.add("classifier.softmax", softmax_, {"all", "task"},
-            "Train against all classes, or only the task's, for use with task labels.");
-  schedule_.declare(table, "classifier");
+            "Train against all classes, or only the task's.");
 }
 
 ImageShape FineTuning::input_shape(ImageShape native) const {
-  if (backbone_ == "resnet") return input_.square_shape(native);
-  return input_.any_shape(native, /*least_side=*/backbone_ == "cnn" ? 4 : 1);
+  if (backbone_ == "resnet") return training_.input.square_shape(native);
+  return training_.input.any_shape(native, /*least_side=*/backbone_ == "cnn" ? 4 : 1);
 }
 
 void FineTuning::build(ImageShape input, Initializer& initializer) {
-  if (backbone_ == "resnet") classifier_ = resnet(input, width_, initializer);
-  if (backbone_ == "mlp") classifier_ = mlp(input, hidden_, initializer);
+  if (backbone_ == "resnet") classifier_ = resnet(input, training_.width, initializer);
+  if (backbone_ == "mlp") classifier_ = mlp(input, hidden_, initializer, layers_);
   if (backbone_ == "cnn") classifier_ = cnn(input, initializer);
 }
 
 void FineTuning::grow(const TaskClasses& classes, Initializer& initializer) {
-  if (classes.old == 0 || softmax_ == "task") {
+  if (classes.old == 0 || softmax_ == "task")
     return classifier_.grow(1 + classes.total, initializer);
-  }
   repeat_first_row(classifier_.head.weight, 1 + classes.total);
   repeat_first_row(classifier_.head.bias, 1 + classes.total);
 }
@@ -50,30 +37,77 @@ void FineTuning::learn(const Task& task) {
   task.train(supervised(task).phase());
 }
 
-Tensor FineTuning::logits(const Tensor& images, const Engine& engine) const {
-  return classifier_.logits(to_input(images), {engine}).slice(1, 1);
+Network FineTuning::network(const Engine& /*engine*/) const {
+  const Linear& head = classifier_.head;
+  return classifier_.trunk + sequence(Linear{{head.weight.slice(0, 1), head.bias.slice(0, 1)}});
 }
 
 Slots FineTuning::slots() {
   return classifier_.slots();
 }
 
-Tensor FineTuning::task_logits(const Task& task, const Tensor& input, const Pass& pass) const {
-  const Tensor all = classifier_.logits(input, pass);
-  if (softmax_ == "all") return all;
-  return all.masked_fill(
-      at::constant_pad_nd(task.data.class_counts(), {1, 0}).eq(0).to(all.device()), -1e4);
+Tensor FineTuning::within_task(const Task& task, const Tensor& logits) const {
+  if (softmax_ == "all") return logits;
+  return logits.masked_fill(
+      upload(at::constant_pad_nd(task.data.class_counts(), {1, 0}).eq(0), logits.device()), -1e4);
+}
+
+Supervised FineTuning::supervised(
+    const Task& task, std::function<StepResult(const Tensor&, const Tensor&, const Pass&)> step) {
+  const bool first = task.is_first();
+  auto draw = [&task, step = std::move(step),
+               mode = first ? Mode::training : training_.later_mode(),
+               sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"))](
+                  const Step& each) mutable {
+    const Batch batch = task.data.batch(each.draw(sampler));
+    return step(to_input(batch.images), batch.labels + 1, {task.engine, mode, each.random});
+  };
+  return {"classifier", first ? training_.first : training_.later, task.data.size(),
+          classifier_.slots("classifier", first ? 1 : training_.head_rate), std::move(draw)};
 }
 
 Supervised FineTuning::supervised(const Task& task) {
-  auto step = [this, &task,
-               sampler = Sampler::shuffled(task.data.size(), task.random.fork("order"))](
-                  const Step& each) mutable {
-    const Batch batch = task.data.batch(sampler.indices(each.index, schedule_.batch));
-    const Pass pass{task.engine, Mode::training, each.random};
-    return StepResult::of(task_logits(task, to_input(batch.images), pass), batch.labels + 1);
-  };
-  return {"classifier", schedule_, task.data.size(), classifier_.slots(), std::move(step)};
+  return supervised(task, [this, &task](const Tensor& input, const Tensor& rows, const Pass& pass) {
+    return StepResult::of(within_task(task, classifier_.logits(input, pass)), rows);
+  });
+}
+
+void Elastic::declare(OptionTable& table) {
+  FineTuning::declare(table);
+  options_.declare(table);
+}
+
+void Elastic::grow(const TaskClasses& classes, Initializer& initializer) {
+  FineTuning::grow(classes, initializer);
+  if (classes.old > 0) {
+    repeat_first_row(importance_.of("classifier.head.weight"), 1 + classes.total);
+    repeat_first_row(importance_.of("classifier.head.bias"), 1 + classes.total);
+  }
+  importance_.cover(classifier_.slots());
+}
+
+Slots Elastic::slots() {
+  return classifier_.slots() + importance_.slots();
+}
+
+void Elastic::train(const Task& task, const Supervised& work) {
+  if (task.is_first()) return task.train(work.phase());
+  train_consolidated(work, importance_, options_, task.random, task.engine);
+}
+
+void Elastic::add_importance(const Task& task, GradientSize size,
+                             const std::function<Tensor(const Tensor&, Random)>& objective) {
+  const Tensor sample = task.sample("importance", options_.images);
+  const double weight = 1 / static_cast<double>(sample.size(0));
+  int64_t batches = 0;
+  task.data.for_each_batch("importance", sample, [&](const Batch& batch) {
+    std::vector<Probe> probes;
+    const Tensor logits =
+        classifier_.logits(to_input(batch.images), {.engine = task.engine, .probes = &probes});
+    importance_.add_gradients(classifier_.slots(), probes,
+                              objective(logits, task.random.fork("signs").fork(batches++)), weight,
+                              size);
+  });
 }
 
 std::unique_ptr<Method> make_naive(Budget budget) {

@@ -13,6 +13,22 @@ constexpr int64_t kPretrainedSide = 224;
 constexpr int64_t kMostSmallPixels = int64_t{64} * 64;
 constexpr int64_t kImagesForFilters = 1024;
 
+// Filters from fewer images would be pieces of those images.
+constexpr int64_t kLeastImagesForFilters = 50;
+
+/// Made-up pictures of soft-edged blots, in the shape of `images`.
+Tensor blots_like(const Tensor& images, Random random) {
+  const auto field = [&](int64_t cell, int64_t channels) {
+    const Tensor coarse = random.fork(cell).normal(
+        {images.size(0), channels, 1 + (images.size(1) / cell), 1 + (images.size(2) / cell)});
+    return at::upsample_bicubic2d(coarse, {images.size(1), images.size(2)},
+                                  /*align_corners=*/false);
+  };
+  const Tensor light =
+      (8 * field(5, 1)).sigmoid() * (field(8, images.size(3)) + (0.5 * field(2, 1)) + 1).sigmoid();
+  return to_pixels((2 * light) - 1).to(images.device());
+}
+
 void require_hash(const Tensor& file, const std::string& hash, const std::string& name) {
   if (const std::string found = hash_of(file); found != hash) {
     fail("'{}' has other weights (hash {}) than the model learned with ({})", name, found, hash);
@@ -38,6 +54,11 @@ void FrozenFeatures::declare(OptionTable& table) {
 void FrozenFeatures::settle(ImageShape native, const Engine& engine) {
   const int64_t pixels = native.height * native.width;
   const bool small_and_grey = native.channels == 1 && pixels > 0 && pixels <= kMostSmallPixels;
+  if (native.is_vectors()) {
+    if (name_ != "auto" && is_pretrained()) fail<UsageError>("feature vectors take no backbone");
+    name_ = "vectors";
+    size_ = native.width;
+  }
   if (name_ == "auto") name_ = small_and_grey ? "none" : kPhotoBackbone;
   if (!is_pretrained()) return;
 
@@ -47,14 +68,14 @@ void FrozenFeatures::settle(ImageShape native, const Engine& engine) {
   if (hash_.empty()) hash_ = hash_of(checkpoint.file);
   require_hash(checkpoint.file, hash_, name_);
   const ImageShape shape = input_shape(native);
-  size_ = (*this)(at::zeros({1, shape.height, shape.width, 3},
-                            at::device(engine.device()).dtype(at::kByte)),
-                  engine)
-              .size(1);
+  const Tensor black =
+      at::zeros({1, shape.height, shape.width, 3}, at::device(engine.device()).dtype(at::kByte));
+  size_ = features_of(network(engine), black, engine).size(1);
 }
 
 ImageShape FrozenFeatures::input_shape(ImageShape native) const {
-  if (!is_pretrained()) return input_.any_shape(native, /*least_side=*/4);
+  if (takes_vectors()) return ImageShape::of_vectors(size_);
+  if (uses_patches()) return input_.any_shape(native, /*least_side=*/4);
   const int64_t side = input_.size > 0 ? input_.size : kPretrainedSide;
   return {side, side, input_.colour == "grey" ? 1 : 3};
 }
@@ -63,23 +84,26 @@ void FrozenFeatures::build(ImageShape input) {
   if (is_pretrained() == hash_.empty()) {
     fail<UsageError>("the model's features cannot change to those of backbone '{}'", name_);
   }
-  if (!is_pretrained()) patches_ = PatchFeatures::blank(input, width_);
+  if (uses_patches()) patches_ = PatchFeatures::blank(input, width_);
 }
 
 void FrozenFeatures::prepare(const Task& task) {
   if (is_pretrained()) {
     embedded_ = embed_ ? checked_weights(task.engine) : at::empty({0}, at::kByte);
-  } else if (!patches_.is_fitted()) {
+  } else if (uses_patches() && !patches_.is_fitted()) {
     Sampler sampler =
         Sampler::class_balanced(task.data.labels(), task.random.fork("filter images"));
-    patches_.fit(task.data.batch(sampler.indices(0, kImagesForFilters)).images,
-                 task.random.fork("filters"), task.engine);
+    Tensor images = task.data.batch(sampler.indices(0, kImagesForFilters)).images;
+    if (task.data.size() < kLeastImagesForFilters)
+      images = blots_like(images, task.random.fork("blots"));
+    patches_.fit(images, task.random.fork("filters"), task.engine);
   }
 }
 
 bool FrozenFeatures::same_as(const FrozenFeatures& other) const {
-  if (hash_ != other.hash_) return false;
-  return is_pretrained() ||
+  if (hash_ != other.hash_ || size() != other.size() || uses_patches() != other.uses_patches())
+    return false;
+  return !uses_patches() ||
          (patches_.first.weight.cpu().equal(other.patches_.first.weight.cpu()) &&
           patches_.second.weight.cpu().equal(other.patches_.second.weight.cpu()));
 }
@@ -92,20 +116,19 @@ Tensor FrozenFeatures::checked_weights(const Engine& engine) const {
   return file;
 }
 
-Tensor FrozenFeatures::operator()(const Tensor& images, const Engine& engine) const {
-  if (!is_pretrained()) return forward(patches_.network(), to_input(images), {engine});
-  {
-    const std::scoped_lock lock(loading_);
-    if (!pretrained_) {
-      pretrained_ = pretrained_network(checked_weights(engine), images.size(1), engine);
-    }
-  }
-  const Tensor features = forward(*pretrained_, to_input(images), {engine});
-  return features / features.norm(2, 1, true).clamp_min(1e-12);
+Network FrozenFeatures::network(const Engine& engine) const {
+  if (takes_vectors()) return {};
+  if (uses_patches()) return packed(patches_.network());
+  const std::scoped_lock lock(loading_);
+  if (!pretrained_)
+    pretrained_ = pretrained_network(checked_weights(engine), input_shape({}).height, engine) +
+                  sequence(UnitLength{});
+  return *pretrained_;
 }
 
 Slots FrozenFeatures::slots() {
-  if (!is_pretrained()) return patches_.slots();
+  if (takes_vectors()) return {};
+  if (uses_patches()) return patches_.slots();
   return {{.name = "backbone.file", .tensor = &embedded_, .any_length = true}};
 }
 

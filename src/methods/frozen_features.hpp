@@ -8,7 +8,8 @@
 
 namespace reverie {
 
-/// Features that never change: a pretrained backbone's, or patch filters from the first task.
+/// Features that never change: a pretrained backbone's, patch filters from the first task, or the
+/// user's own vectors.
 class FrozenFeatures {
  public:
   void declare(OptionTable& table);
@@ -16,10 +17,10 @@ class FrozenFeatures {
   /// Chooses the backbone, and records which weights it has.
   void settle(ImageShape native, const Engine& engine);
 
-  bool is_pretrained() const { return name_ != "none"; }
+  bool uses_patches() const { return name_ == "none"; }
   ImageShape input_shape(ImageShape native) const;
   void build(ImageShape input);
-  int64_t size() const { return is_pretrained() ? size_ : patches_.size(); }
+  int64_t size() const { return uses_patches() ? patches_.size() : size_; }
 
   /// Learns the filters if there are none yet, and embeds the weights if that is asked for.
   void prepare(const Task& task);
@@ -27,12 +28,15 @@ class FrozenFeatures {
   /// Whether `other` gives the same features, up to rounding.
   bool same_as(const FrozenFeatures& other) const;
 
-  /// [images, size()], from bytes.
-  Tensor operator()(const Tensor& images, const Engine& engine) const;
+  /// From the input to [images, size()].
+  Network network(const Engine& engine) const;
 
   Slots slots();
 
  private:
+  bool takes_vectors() const { return name_ == "vectors"; }
+  bool is_pretrained() const { return !uses_patches() && !takes_vectors(); }
+
   /// Throws unless they are the weights that the model learned with.
   Tensor checked_weights(const Engine& engine) const;
 

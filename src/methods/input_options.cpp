@@ -23,6 +23,7 @@ void InputOptions::declare(OptionTable& table) {
 }
 
 ImageShape InputOptions::any_shape(ImageShape native, std::int64_t least_side) const {
+  if (native.is_vectors()) fail<UsageError>("only the method analytic takes feature vectors");
   if (size > 0 && (size < least_side || size > kMostSide)) {
     fail<UsageError>("option 'size' must be from {} to {} for this network, not {}", least_side,
                      kMostSide, size);

@@ -2,7 +2,8 @@
 
 #include "core/option_table.hpp"
 #include "data/task_data.hpp"
-#include "nets/generator.hpp"
+#include "nets/initializer.hpp"
+#include "train/class_statistics.hpp"
 #include "train/loop.hpp"
 
 namespace reverie {
@@ -32,9 +33,10 @@ struct Task {
   }
 };
 
-struct Answer {
-  Tensor logits;
-  Tensor unknown = {};  ///< For each image, if the method can tell: is it unlike every class?
+/// Class statistics, and the network whose features they describe.
+struct Memory {
+  Network trunk;
+  ClassStatistics statistics;
 };
 
 /// A way to learn. The learner calls declare(), build(), and then grow() and learn() for each task.
@@ -60,20 +62,33 @@ class Method {
 
   virtual void learn(const Task& task) = 0;
 
-  /// [images, classes], from [images, height, width, channels] bytes.
-  virtual Tensor logits(const Tensor& images, const Engine& engine) const = 0;
+  /// From the input (see to_input) to [images, classes] logits. Prediction and export both use it.
+  virtual Network network(const Engine& engine) const = 0;
 
   /// Everything that the method keeps between tasks.
   virtual Slots slots() = 0;
 
-  virtual Answer answer(const Tensor& images, const Engine& engine) const {
-    return {logits(images, engine)};
+  /// From the input of the network's last layer: is each image unlike every class? Undefined if the
+  /// method cannot tell.
+  virtual Tensor unknown(const Tensor& /*features*/) const { return {}; }
+
+  /// [classes, per_class, height, width, channels] bytes, if the method has an image generator.
+  virtual Tensor dream(int64_t /*per_class*/, Random /*random*/, const Engine& /*engine*/) const {
+    return {};
   }
 
-  virtual const Generator* generator() const { return nullptr; }
+  /// [images, weights] for images given as bytes, if the method generates weights.
+  virtual Tensor generated_weights(const Tensor& /*images*/, const Engine& /*engine*/) const {
+    return {};
+  }
+
+  virtual std::optional<Memory> memory(const Engine& /*engine*/) const { return std::nullopt; }
 
   /// Whether it only adds up images, in one pass, and so forgets none.
   virtual bool only_sums() const { return false; }
 };
+
+/// What `trunk` makes of any number of images, given as bytes.
+Tensor features_of(const Network& trunk, const Tensor& images, const Engine& engine);
 
 }  // namespace reverie

@@ -1,45 +1,71 @@
 #include "methods/registry.hpp"
 
-#include <array>
+#include <algorithm>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "reverie/method.hpp"
 
 namespace reverie {
 namespace {
 
 struct Entry {
-  const char* name;
-  std::unique_ptr<Method> (*make)(Budget);
-  const char* summary;
+  MethodInfo info;
+  MethodFactory make;
 };
 
-constexpr auto kMethods = std::to_array<Entry>({
-    {"analytic", make_analytic, "A closed-form head on frozen features; what auto chooses"},
-    {"dfgr-plus", make_dfgr_plus,
-     "Our DFGR: classifies from class statistics that follow the features"},
-    {"dfgr", make_dfgr, "Data-free generative replay, as published"},
-    {"ewgn-plus", make_ewgn_plus, "Our EWGN: a context for each task, gated by input density"},
-    {"ewgn", make_ewgn, "Elastic weight generation, as published"},
-    {"wgn", make_wgn, "Weight generation without consolidation"},
-    {"ewc", make_ewc, "Elastic weight consolidation"},
-    {"naive", make_naive, "Plain fine-tuning, which forgets: the lower bound"},
-});
+MethodInfo forgetful(const char* name, const char* summary) {
+  return {.name = name, .summary = summary, .forgets = true};
+}
+
+MethodInfo reference(const char* name, const char* summary) {
+  return {.name = name, .summary = summary, .keeps_images = true};
+}
+
+std::vector<Entry>& entries() {
+  static std::vector<Entry> all = {
+      {{"analytic", "A closed-form head on frozen features; what auto chooses"}, make_analytic},
+      {{"dfgr-plus", "Our DFGR: classifies from class statistics that follow the features"},
+       make_dfgr_plus},
+      {{"dfgr", "Data-free generative replay, as published"}, make_dfgr},
+      {{"ewgn-plus", "Our EWGN: a context for each task, gated by input density"}, make_ewgn_plus},
+      {{"ewgn", "Elastic weight generation, as published"}, make_ewgn},
+      {{"dfcil", "Always Be Dreaming: replay from an inverted classifier"}, make_dfcil},
+      {{"mfgr", "Memory-free generative replay"}, make_mfgr},
+      {forgetful("wgn", "Weight generation without consolidation"), make_wgn},
+      {forgetful("lwf", "Learning without forgetting"), make_lwf},
+      {forgetful("lwm", "Learning without memorizing"), make_lwm},
+      {forgetful("ewc", "Elastic weight consolidation"), make_ewc},
+      {forgetful("si", "Synaptic intelligence"), make_si},
+      {forgetful("mas", "Memory aware synapses"), make_mas},
+      {forgetful("naive", "Plain fine-tuning: the lower bound"), make_naive},
+      {reference("rehearsal", "In run only: keeps 20 images of each class"), make_rehearsal},
+      {reference("joint", "In run only: keeps every image, as the upper bound"), make_joint},
+  };
+  return all;
+}
 
 const Entry& find(const std::string& name) {
   const std::string wanted = name == "auto" ? "analytic" : name;
   std::vector<std::string> names = {"auto"};
-  for (const Entry& entry : kMethods) {
-    if (entry.name == wanted) return entry;
-    names.emplace_back(entry.name);
+  for (const Entry& entry : entries()) {
+    if (entry.info.name == wanted) return entry;
+    names.push_back(entry.info.name);
   }
   fail<UsageError>("unknown method '{}'; {}", name, suggest(name, names));
 }
 
 }  // namespace
 
-std::string resolve_method(const std::string& name) {
-  return find(name).name;
+void register_method(MethodInfo info, MethodFactory make) {
+  const auto same = [&](const Entry& entry) { return entry.info.name == info.name; };
+  if (info.name == "auto" || std::ranges::any_of(entries(), same))
+    fail<UsageError>("there is already a method '{}'", info.name);
+  entries().push_back({std::move(info), std::move(make)});
+}
+
+MethodInfo method_info(const std::string& name) {
+  return find(name).info;
 }
 
 std::unique_ptr<Method> make_method(const std::string& name, const std::string& budget,
@@ -47,6 +73,13 @@ std::unique_ptr<Method> make_method(const std::string& name, const std::string& 
   std::unique_ptr<Method> method = find(name).make(parse_budget(budget));
   options_of(*method).apply(settings);
   return method;
+}
+
+void require_allowed(const std::string& method, const Runtime& runtime) {
+  if (method_info(method).keeps_images && !runtime.keep_images) {
+    fail<UsageError>("the method {} keeps images, so it is only a reference for 'reverie run'",
+                     method);
+  }
 }
 
 OptionTable options_of(Method& method) {
@@ -57,8 +90,8 @@ OptionTable options_of(Method& method) {
 
 std::vector<MethodInfo> methods() {
   std::vector<MethodInfo> all;
-  all.reserve(kMethods.size());
-  for (const Entry& entry : kMethods) all.push_back({entry.name, entry.summary});
+  all.reserve(entries().size());
+  for (const Entry& entry : entries()) all.push_back(entry.info);
   return all;
 }
 

@@ -6,12 +6,15 @@
 
 namespace reverie {
 
-/// The method that "auto" stands for, or else `name` once it is known to exist.
-std::string resolve_method(const std::string& name);
+/// Of the method of that name, or of the one that "auto" stands for.
+MethodInfo method_info(const std::string& name);
 
 /// A method with its budget's defaults, overridden by `settings`.
 std::unique_ptr<Method> make_method(const std::string& name, const std::string& budget,
                                     const Settings& settings = {});
+
+/// Throws for a method that keeps images, unless the runtime allows that.
+void require_allowed(const std::string& method, const Runtime& runtime);
 
 OptionTable options_of(Method& method);
 
@@ -23,6 +26,14 @@ std::unique_ptr<Method> make_ewgn(Budget budget);
 std::unique_ptr<Method> make_ewgn_plus(Budget budget);
 std::unique_ptr<Method> make_wgn(Budget budget);
 std::unique_ptr<Method> make_ewc(Budget budget);
+std::unique_ptr<Method> make_dfcil(Budget budget);
+std::unique_ptr<Method> make_mfgr(Budget budget);
+std::unique_ptr<Method> make_lwf(Budget budget);
+std::unique_ptr<Method> make_lwm(Budget budget);
+std::unique_ptr<Method> make_si(Budget budget);
+std::unique_ptr<Method> make_mas(Budget budget);
 std::unique_ptr<Method> make_naive(Budget budget);
+std::unique_ptr<Method> make_rehearsal(Budget budget);
+std::unique_ptr<Method> make_joint(Budget budget);
 
 }  // namespace reverie

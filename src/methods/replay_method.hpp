@@ -1,49 +1,47 @@
 #pragma once
 
-#include "methods/input_options.hpp"
 #include "methods/method.hpp"
+#include "methods/training_options.hpp"
 #include "nets/classifier.hpp"
-#include "train/class_statistics.hpp"
+#include "nets/generator.hpp"
 
 namespace reverie {
 
-/// The options that dfgr and dfgr-plus have in common.
+/// The options that all methods with an image generator have.
 struct ReplayOptions {
-  InputOptions input = {};
-  int64_t classifier_width = 32;
+  TrainingOptions training;
   int64_t generator_width = 32;
-  Schedule first;  ///< The classifier's, on the first task.
-  Schedule later;  ///< The classifier's, with replay.
   Schedule generator;
-  double focal_gamma = 2;
   int64_t pool = 4096;
   double truncation = 0.9;
+
+  /// What `dfgr` and its baselines get. Half of a later step's images are replayed.
+  static ReplayOptions of_dfgr(Budget budget);
 
   void declare(OptionTable& table);
 };
 
-/// A classifier, statistics of its features, and a generator that stands in for old images.
+/// A classifier, and a generator that stands in for old images.
 class ReplayMethod : public Method {
  public:
   ImageShape input_shape(ImageShape native) const override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;
-  Tensor logits(const Tensor& images, const Engine& engine) const override;
+  Network network(const Engine& engine) const override;
+  Tensor dream(int64_t per_class, Random random, const Engine& engine) const override;
   Slots slots() override;
-  const Generator* generator() const override { return &generator_; }
 
  protected:
   explicit ReplayMethod(ReplayOptions options) : common_(std::move(options)) {}
 
-  /// Adds the task's images to the statistics.
-  void measure_task(const Task& task);
+  /// Trains the classifier on the task's images alone.
+  void train_first(const Task& task,
+                   const std::function<Tensor(const Tensor& logits, const Tensor& labels)>& loss);
+
+  void train_generator(const Task& task, const std::function<Tensor(const Step&)>& loss);
 
   ReplayOptions common_;
   Classifier classifier_;
   Generator generator_;
-  ClassStatistics statistics_;
 };
-
-/// What `trunk` makes of any number of images, given as bytes.
-Tensor features_of(const Network& trunk, const Tensor& images, const Engine& engine);
 
 }  // namespace reverie

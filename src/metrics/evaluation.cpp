@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
 
 namespace reverie {
@@ -17,6 +18,9 @@ ConfusionCounter::ConfusionCounter(const std::vector<std::string>& model_classes
   for (const ClassCount& each : data_classes) {
     if (positions_.emplace(each.name, labels_.size()).second) labels_.push_back(each.name);
   }
+  const auto classes = static_cast<double>(labels_.size());
+  require_memory(3 * sizeof(std::int64_t) * classes * classes, "the confusion matrix",
+                 "score fewer classes");
   confusion_.assign(labels_.size(), std::vector<std::int64_t>(labels_.size()));
 }
 

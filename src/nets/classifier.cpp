@@ -18,8 +18,14 @@ Tensor Classifier::logits(const Tensor& input, const Pass& pass) const {
   return forward(sequence(head), forward(trunk, input, pass), pass);
 }
 
-Slots Classifier::slots(const std::string& name) {
-  return reverie::slots(trunk, name + ".trunk") + reverie::slots(head, name + ".head");
+Slots Classifier::slots(const std::string& name, double head_rate) {
+  Slots of_head = reverie::slots(head, name + ".head");
+  for (Slot& slot : of_head) slot.rate_factor = head_rate;
+  return reverie::slots(trunk, name + ".trunk") + of_head;
+}
+
+Classifier Classifier::teacher() const {
+  return {frozen(clone(trunk)), {{head.weight.detach().clone(), head.bias.detach().clone()}}};
 }
 
 Classifier resnet(ImageShape input, int64_t width, Initializer& initializer) {
@@ -55,10 +61,13 @@ Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer) {
   return Classifier::over(trunk + sequence(SquareRoot{}), ((2 * 16) + (4 * 4) + 8) * width);
 }
 
-Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer) {
-  return Classifier::over(sequence(Flatten{}, Rescale{0.5, 0.5},
-                                   initializer.linear(input.values(), hidden), LeakyRelu{0}),
-                          hidden);
+Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer, int64_t layers) {
+  Network trunk = sequence(Flatten{}, Rescale{0.5, 0.5});
+  for (int64_t layer = 0; layer < layers; ++layer) {
+    trunk = trunk + sequence(initializer.linear(layer == 0 ? input.values() : hidden, hidden),
+                             LeakyRelu{0});
+  }
+  return Classifier::over(trunk, hidden);
 }
 
 Classifier cnn(ImageShape input, Initializer& initializer) {

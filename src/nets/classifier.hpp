@@ -19,7 +19,13 @@ struct Classifier {
 
   Tensor logits(const Tensor& input, const Pass& pass) const;
 
-  Slots slots(const std::string& name = "classifier");
+  Network network() const { return trunk + sequence(head); }
+
+  /// The head learns at `head_rate` times the rate of the trunk.
+  Slots slots(const std::string& name = "classifier", double head_rate = 1);
+
+  /// A copy for inference, which later training leaves as it is.
+  Classifier teacher() const;
 };
 
 /// DFGR's five residual blocks, of `width` to 16 x `width` channels.
@@ -30,7 +36,7 @@ Classifier resnet(ImageShape input, int64_t width, Initializer& initializer);
 Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer);
 
 /// The EWGN paper's baselines, on pixels from 0 to 1.
-Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer);
+Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer, int64_t layers = 1);
 Classifier cnn(ImageShape input, Initializer& initializer);
 
 }  // namespace reverie

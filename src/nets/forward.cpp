@@ -1,66 +1,102 @@
+#include <span>
+
 #include "nets/network.hpp"
 #include "ops/resample.hpp"
+#include "ops/spectral_norm.hpp"
+#include "ops/token_kernels.hpp"
 
 namespace reverie {
 namespace {
 
 constexpr double kNormMomentum = 0.1;
-constexpr double kRootOffset = 1e-3;  // Keeps the square root's gradient finite at zero.
-
-Tensor unit(const Tensor& vector) {
-  return vector / vector.norm().clamp_min(1e-12);
-}
-
-/// The weight, over its largest singular value if the layer has spectral norm. Each training pass
-/// is one step of power iteration.
-Tensor effective_weight(const Weights& layer, Mode mode) {
-  if (!layer.singular.defined()) return layer.weight;
-  const bool training = mode != Mode::inference;
-  const Tensor matrix = layer.weight.flatten(1);
-  const Tensor constant = matrix.detach();
-  const Tensor right = unit(constant.t().mv(layer.singular));
-  const Tensor left = training ? unit(constant.mv(right)) : layer.singular;
-  if (training) layer.singular.copy_(left);
-  return layer.weight / left.dot(matrix.mv(right));
-}
+// Below this many products a dense layer is not worth a plan of its own.
+constexpr int64_t kLeastPlannedProducts = 1 << 21;
 
 /// [images, channels, height, width] as [images, height x width, channels].
 Tensor as_rows(const Tensor& map) {
   return map.permute({0, 2, 3, 1}).flatten(1, 2);
 }
 
-/// Scaled dot-product attention.
-Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values) {
-  if (!queries.is_cpu() || queries.scalar_type() != at::kBFloat16) {
-    return at::scaled_dot_product_attention(queries, keys, values);
-  }
-  // Without AMX, LibTorch's fused kernel widens bf16 to fp32 for its products; matmul does not.
-  const Tensor scaled = queries.contiguous() / std::sqrt(static_cast<double>(queries.size(-1)));
-  return scaled.matmul(keys.contiguous().mT()).softmax(-1).matmul(values);
+Tensor with_one(const Tensor& rows) {
+  return at::constant_pad_nd(rows, {0, 1}, 1);
 }
 
 struct Runner {
   const Pass& pass;
+  std::span<const Layer> rest;  ///< The layers after the one that is running.
   Tensor x;
-  double slope_after_norm = 1;
 
   bool fused() const { return pass.engine.fused() && x.is_cpu(); }
 
-  Tensor convolve(const Conv& layer, const Tensor& input) const {
-    const at::ScalarType type = pass.engine.activations();
-    const auto cast = [&](const Tensor& map) {
-      return map.to(map.options().dtype(type), false, false, at::MemoryFormat::ChannelsLast);
-    };
-    const Tensor bias = layer.bias.defined() ? layer.bias.to(type) : Tensor();
-    const int64_t padding = layer.weight.size(2) / 2;
-    return at::conv2d(cast(input), cast(effective_weight(layer, pass.mode)), bias, layer.stride,
-                      padding);
+  /// Whether the kernels without a gradient may take over.
+  bool infers_in_bf16() const {
+    return fused() && !x.requires_grad() && pass.engine.activations() == at::kBFloat16;
   }
 
-  Tensor normalize(const BatchNorm& layer, const Tensor& gain, const Tensor& shift) const {
+  /// Scaled dot-product attention.
+  Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values) const {
+    if (!infers_in_bf16()) return at::scaled_dot_product_attention(queries, keys, values);
+    // Without AMX, LibTorch's fused kernel widens bf16 to fp32 for its products; matmul does not.
+    const double scale = 1 / std::sqrt(static_cast<double>(queries.size(-1)));
+    return softmax_fused(queries.contiguous().matmul(keys.contiguous().mT()), scale).matmul(values);
+  }
+
+  /// The next layer, if it is of this kind and can be done along with the current one.
+  template <class Kind>
+  const Kind* absorb() {
+    const bool allowed = fused() && pass.probes == nullptr && !rest.empty();
+    const Kind* next = allowed ? std::get_if<Kind>(&rest[0].kind) : nullptr;
+    if (next != nullptr) rest = rest.subspan(1);
+    return next;
+  }
+
+  double absorb_slope() {
+    const auto* relu = absorb<LeakyRelu>();
+    return relu != nullptr ? relu->slope : 1;
+  }
+
+  /// Each training pass is one step of power iteration.
+  Tensor weight_of(const Weights& layer) const {
+    if (!layer.singular.defined()) return layer.weight;
+    const bool fusable = fused() && layer.weight.scalar_type() == at::kFloat;
+    return (fusable ? spectral_norm_fused : spectral_norm_plain)(layer.weight, layer.singular,
+                                                                 pass.mode != Mode::inference);
+  }
+
+  Tensor convolve(const Convolution& how, const Tensor& input) const {
+    const Tensor map = input.to(input.options().dtype(pass.engine.activations()), false, false,
+                                at::MemoryFormat::ChannelsLast);
+    return (fused() ? convolve_fused : convolve_plain)(map, how);
+  }
+
+  Tensor convolve(const Conv& layer, const Tensor& input, double slope = 1) const {
+    return convolve({.weight = weight_of(layer),
+                     .bias = layer.bias,
+                     .stride = layer.stride,
+                     .padding = layer.weight.size(2) / 2,
+                     .packed = layer.packed,
+                     .slope = slope},
+                    input);
+  }
+
+  /// A large one runs as a 1x1 convolution over its rows.
+  Tensor dense(const Weights& layer, const Tensor& input, bool gelu = false) const {
+    const Tensor weight = weight_of(layer);
+    const Tensor rows = input.to(weight.dtype());
+    Convolution how{.weight = weight, .bias = layer.bias, .packed = layer.packed, .gelu = gelu};
+    if (!fused() || rows.numel() * weight.size(0) < kLeastPlannedProducts)
+      return activated(at::linear(rows, weight, layer.bias), how);
+    how.weight = weight.unsqueeze(2).unsqueeze(3);
+    std::vector<int64_t> sizes = rows.sizes().vec();
+    sizes.back() = -1;
+    const Tensor map = rows.reshape({1, 1, -1, rows.size(-1)}).permute({0, 3, 1, 2});
+    return as_rows(convolve_fused(map, how)).reshape(sizes);
+  }
+
+  Tensor normalize(const BatchNorm& layer, const Tensor& gain, const Tensor& shift) {
     const bool by_batch = pass.mode == Mode::training;
     const Normalization how{gain, shift, by_batch ? std::nullopt : std::optional(layer.running),
-                            pass.norms != nullptr, slope_after_norm};
+                            pass.norms != nullptr, absorb_slope()};
 
     const auto [output, batch] = fused() ? normalize_fused(x, how) : normalize_plain(x, how);
     if (pass.norms != nullptr) pass.norms->push_back({batch, layer.running});
@@ -84,25 +120,22 @@ struct Runner {
     return probed({{}, values}, values.repeat({x.size(0), 1}));
   }
 
-  Tensor operator()(const Conv& layer) const { return probed(layer, convolve(layer, x)); }
-  Tensor operator()(const Linear& layer) const {
-    return probed(layer, forward(layer, x, pass.mode));
-  }
-  Tensor operator()(const BatchNorm& layer) const {
+  Tensor operator()(const Conv& layer) { return probed(layer, convolve(layer, x, absorb_slope())); }
+  Tensor operator()(const Linear& layer) const { return probed(layer, dense(layer, x)); }
+  Tensor operator()(const BatchNorm& layer) {
     return normalize(layer, per_image(layer.gain), per_image(layer.shift));
   }
 
-  Tensor operator()(const ConditionalNorm& layer) const {
+  Tensor operator()(const ConditionalNorm& layer) {
     const Tensor& condition = pass.conditions.at(layer.condition);
-    const Tensor gain = forward(layer.gain, condition, pass.mode) + 1;
-    const Tensor shift = forward(layer.shift, condition, pass.mode);
+    const Tensor gain = dense(layer.gain, condition) + 1;
     return normalize(layer.norm, gain * layer.norm.gain,
-                     at::addcmul(shift, gain, layer.norm.shift));
+                     at::addcmul(dense(layer.shift, condition), gain, layer.norm.shift));
   }
 
   Tensor operator()(const LeakyRelu& layer) const { return at::leaky_relu(x, layer.slope); }
   Tensor operator()(const Tanh& /*layer*/) const { return x.to(at::kFloat).tanh(); }
-  Tensor operator()(const SquareRoot& /*layer*/) const { return (x + kRootOffset).sqrt(); }
+  Tensor operator()(const SquareRoot& /*layer*/) const { return (x + SquareRoot::kOffset).sqrt(); }
 
   Tensor operator()(const AveragePool& /*layer*/) const {
     const bool even = x.size(2) % 2 == 0 && x.size(3) % 2 == 0;
@@ -120,7 +153,12 @@ struct Runner {
     return as_rows(cells).flatten(1).to(at::kFloat);
   }
 
-  Tensor operator()(const Upsample& /*layer*/) const {
+  Tensor operator()(const Upsample& /*layer*/) {
+    const auto* next = rest.empty() ? nullptr : std::get_if<Conv>(&rest[0].kind);
+    if (next != nullptr && next->weight.size(2) == 3 && next->stride == 1 &&
+        absorb<Conv>() != nullptr) {
+      return convolve(after_upsampling(weight_of(*next), next->bias), x);
+    }
     return fused() ? upsample_fused(x) : at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)});
   }
 
@@ -137,12 +175,18 @@ struct Runner {
   Tensor operator()(const Dropout& layer) const {
     if (pass.mode == Mode::inference || !pass.random) return x;
     const Tensor kept = pass.random->fork(x.numel()).uniform(x.sizes()).ge_(layer.share);
-    return x * kept.div_(1 - layer.share).to(x.options());
+    return x * upload(kept.div_(1 - layer.share), x.device()).to(x.dtype());
   }
 
   Tensor operator()(const Residual& layer) const {
     const Tensor main = forward(layer.main, x, pass);
-    return main + forward(layer.shortcut, x, pass);
+    const Tensor shortcut = forward(layer.shortcut, x, pass);
+    if (infers_in_bf16() && main.dim() == 3 && main.dtype() == at::kBFloat16 &&
+        shortcut.dtype() == at::kFloat)
+      return add_fused(shortcut, main);
+    const bool in_place = fused() && pass.probes == nullptr && main.dim() == 4 &&
+                          !main.is_alias_of(x) && main.dtype() == shortcut.dtype();
+    return in_place ? main.add_(shortcut) : main + shortcut;
   }
 
   Tensor operator()(const Concat& layer) const {
@@ -161,14 +205,10 @@ struct Runner {
     return x + convolve(layer.output, map * layer.gate.to(x.dtype()));
   }
 
-  static Tensor apply(const Dense& layer, const Tensor& input) {
-    return at::linear(input.to(layer.weight.dtype()), layer.weight, layer.bias);
-  }
-
   Tensor operator()(const RescaleChannels& layer) const {
     return (x * layer.scale).add_(layer.shift);
   }
-  Tensor operator()(const Dense& layer) const { return apply(layer, x); }
+  Tensor operator()(const Dense& layer) { return dense(layer, x, absorb<Gelu>() != nullptr); }
 
   /// Tokens stay in fp32 between blocks: bf16 would lose the small steps that each block adds.
   Tensor operator()(const PatchEmbedding& layer) const {
@@ -176,20 +216,23 @@ struct Runner {
         x.permute({0, 2, 3, 1}).unflatten(2, {-1, layer.patch}).unflatten(1, {-1, layer.patch});
     const Tensor patches = rows.transpose(2, 3).flatten(3).flatten(1, 2);
     return at::cat({layer.class_token.expand({x.size(0), 1, -1}),
-                    apply(layer.projection, patches) + layer.positions},
+                    dense(layer.projection, patches) + layer.positions},
                    1);
   }
 
   Tensor operator()(const LayerNorm& layer) const {
+    // The last one gives the features, which need their precision.
+    if (infers_in_bf16() && x.dim() == 3)
+      return layer_norm_fused(x, layer.gain, layer.shift, layer.epsilon);
     return at::layer_norm(x, layer.gain.sizes(), layer.gain, layer.shift, layer.epsilon);
   }
 
   Tensor operator()(const Attention& layer) const {
-    const Tensor parts = apply(layer.query_key_value, x)
+    const Tensor parts = dense(layer.query_key_value, x)
                              .unflatten(2, {3, -1, layer.head_size})
                              .permute({2, 0, 3, 1, 4});
     const Tensor mixed = attend(parts[0], parts[1], parts[2]);
-    return apply(layer.output, mixed.transpose(1, 2).flatten(2));
+    return dense(layer.output, mixed.transpose(1, 2).flatten(2));
   }
 
   Tensor operator()(const Gelu& /*layer*/) const { return at::gelu(x); }
@@ -200,26 +243,57 @@ struct Runner {
   }
 
   Tensor operator()(const FirstToken& /*layer*/) const { return x.select(1, 0); }
+
+  Tensor operator()(const Conditioned& layer) const {
+    Pass inner = pass;
+    inner.conditions = {forward(layer.condition, x, pass)};
+    return forward(layer.body, x, inner);
+  }
+
+  Tensor operator()(const Condition& /*layer*/) const { return pass.conditions.at(0); }
+
+  Tensor operator()(const Generated& layer) const {
+    return (fused() ? generated_linear_fused : generated_linear_plain)(
+        with_one(pass.conditions.at(0)), layer.generator, with_one(x), layer.activation);
+  }
+
+  Tensor operator()(const Centre& /*layer*/) const { return x - x.mean(1, true); }
+  Tensor operator()(const UnitLength& /*layer*/) const {
+    return x / x.norm(2, 1, true).clamp_min(1e-12);
+  }
+  Tensor operator()(const LogSoftmax& /*layer*/) const { return x.log_softmax(1, at::kDouble); }
+
+  Tensor operator()(const GaussianMixture& layer) const {
+    const Tensor distances =
+        at::cdist(x.mm(layer.whitening).to(at::kDouble), layer.centres.to(at::kDouble));
+    return (distances.square() / -2).logsumexp(1, true) +
+           layer.whitening.diagonal().log().sum(at::kDouble);
+  }
+
+  Tensor operator()(const LogSum& layer) const {
+    return at::constant_pad_nd(x, {0, 1}, LogSum::kNothing)
+        .t()
+        .index({layer.inputs})
+        .logsumexp(1)
+        .t();
+  }
+
+  Tensor operator()(const Custom& layer) const { return layer.function(x); }
 };
 
 }  // namespace
 
-Tensor forward(const Linear& layer, const Tensor& input, Mode mode) {
-  return at::linear(input.to(layer.weight.dtype()), effective_weight(layer, mode), layer.bias);
+Tensor forward(const Linear& layer, const Tensor& input) {
+  return at::linear(input.to(layer.weight.dtype()), layer.weight, layer.bias);
 }
 
 Tensor forward(const Network& network, Tensor input, const Pass& pass) {
-  Runner runner{pass, std::move(input)};
-  const std::vector<Layer>& layers = network.layers;
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    const auto& kind = layers[i].kind;
-    const bool is_norm =
-        std::holds_alternative<BatchNorm>(kind) || std::holds_alternative<ConditionalNorm>(kind);
-    const auto* fused_relu =
-        is_norm && i + 1 < layers.size() ? std::get_if<LeakyRelu>(&layers[i + 1].kind) : nullptr;
-    runner.slope_after_norm = fused_relu != nullptr ? fused_relu->slope : 1;
-    runner.x = std::visit(runner, kind);
-    if (fused_relu != nullptr) ++i;
+  Runner runner{pass, network.layers, std::move(input)};
+  while (!runner.rest.empty()) {
+    const Layer& layer = runner.rest[0];
+    runner.rest = runner.rest.subspan(1);
+    runner.x = std::visit(runner, layer.kind);
+    if (pass.bytes != nullptr) *pass.bytes += static_cast<int64_t>(runner.x.nbytes());
   }
   return runner.x;
 }

@@ -72,8 +72,8 @@ int64_t Generator::noise_size() const {
 
 Tensor Generator::generate(const Tensor& labels, const Tensor& noise, const Engine& engine,
                            Mode mode) const {
-  const Tensor z = noise.to(engine.device());
-  const Tensor embedded = at::embedding(embeddings, labels.to(engine.device()));
+  const Tensor z = upload(noise, engine.device());
+  const Tensor embedded = at::embedding(embeddings, upload(labels, engine.device()));
   Pass pass{engine, mode};
   for (const Tensor& part : z.slice(1, kSeedNoise).split(kBlockNoise, 1)) {
     pass.conditions.push_back(at::cat({embedded, part}, 1));

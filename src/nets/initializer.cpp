@@ -2,18 +2,26 @@
 
 #include <cmath>
 
+#include "core/fail.hpp"
+
 namespace reverie {
 
+Tensor Initializer::unfilled(at::IntArrayRef shape) {
+  values_left_ -= c10::multiply_integers(shape);
+  if (values_left_ < 0) fail("its settings need larger tensors than it holds");
+  return at::empty(shape);
+}
+
 Tensor Initializer::uniform(at::IntArrayRef shape, double bound) {
-  return random_ ? random_->fork(drawn_++).uniform(shape, -bound, bound) : at::empty(shape);
+  return random_ ? random_->fork(drawn_++).uniform(shape, -bound, bound) : unfilled(shape);
 }
 
 Tensor Initializer::normal(at::IntArrayRef shape, double deviation) {
-  return random_ ? random_->fork(drawn_++).normal(shape).mul_(deviation) : at::empty(shape);
+  return random_ ? random_->fork(drawn_++).normal(shape).mul_(deviation) : unfilled(shape);
 }
 
 Tensor Initializer::orthogonal(at::IntArrayRef shape) {
-  if (!random_) return at::empty(shape);
+  if (!random_) return unfilled(shape);
   const Tensor matrix = normal(shape, 1).flatten(1);
   const bool wide = matrix.size(0) < matrix.size(1);
   const auto [q, r] = at::linalg_qr(wide ? matrix.t() : matrix);

@@ -74,6 +74,7 @@ Network clone(Network network) {
 }
 
 Tensor to_input(const Tensor& pixels) {
+  if (pixels.size(3) == sizeof(float)) return pixels.contiguous().view(at::kFloat).flatten(1);
   return pixels.to(at::kFloat).div_(127.5).sub_(1).permute({0, 3, 1, 2});
 }
 

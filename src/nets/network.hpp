@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <variant>
 
 #include "core/engine.hpp"
 #include "core/random.hpp"
+#include "ops/convolution.hpp"
+#include "ops/generated_linear.hpp"
 #include "ops/normalize.hpp"
 
 namespace reverie {
@@ -22,6 +25,7 @@ struct Weights {
   Tensor bias = {};
   /// Spectral norm's estimate of the first left singular vector. Undefined for no spectral norm.
   Tensor singular = {};
+  std::shared_ptr<PackedWeights> packed = {};  ///< Set by packed().
 };
 
 /// Padded so that a stride of 1 keeps the size.
@@ -53,7 +57,9 @@ struct LeakyRelu {
 struct Tanh {};
 
 /// Of values that are not negative. It makes pooled activations closer to Gaussian.
-struct SquareRoot {};
+struct SquareRoot {
+  static constexpr double kOffset = 1e-3;  ///< Keeps the gradient finite at zero.
+};
 
 /// Halves the size.
 struct AveragePool {};
@@ -109,10 +115,52 @@ struct SelfAttention {
   Tensor gate;
 };
 
-// The layers below serve frozen, pretrained networks. They have no slots: their tensors come from
-// the publisher's file.
+// The layers below have no slots. Their tensors come from a publisher's file, or belong to the
+// method that puts them together.
 
-/// x * scale + shift, by channel.
+/// Runs `condition` on the input, and then `body` on the input with that as its condition.
+struct Conditioned {
+  Network condition;
+  Network body;
+};
+
+/// Gives the condition, whatever the input.
+struct Condition {};
+
+/// A linear layer whose weights and biases are generated from the condition, for each image.
+struct Generated {
+  Tensor generator;  ///< [outputs, condition + 1, inputs + 1]
+  WeightActivation activation = WeightActivation::gaussian;
+};
+
+/// Subtracts each vector's own mean.
+struct Centre {};
+
+struct UnitLength {};
+
+struct LogSoftmax {};
+
+/// [images, 1]: the log of the summed densities of Gaussians with one covariance, but for a
+/// constant that depends only on the dimension.
+struct GaussianMixture {
+  Tensor whitening;  ///< Triangular. features x whitening has unit covariance.
+  Tensor centres;    ///< The whitened means.
+};
+
+/// Output k is the log of the summed exponentials of the inputs that row k of `inputs` lists. Rows
+/// are filled up with -1.
+struct LogSum {
+  static constexpr double kNothing = -1e30;  ///< What -1 stands for.
+
+  Tensor inputs;
+};
+
+/// Any function, for methods from outside. It cannot be exported.
+struct Custom {
+  std::function<Tensor(const Tensor&)> function;
+};
+
+/// x * scale + shift, by channel or by pixel.
 struct RescaleChannels {
   Tensor scale;
   Tensor shift;
@@ -153,7 +201,8 @@ struct Layer {
   std::variant<Conv, Linear, BatchNorm, ConditionalNorm, LeakyRelu, Tanh, SquareRoot, AveragePool,
                MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
                SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention, Gelu,
-               SwiGlu, FirstToken>
+               SwiGlu, FirstToken, Conditioned, Condition, Generated, Centre, UnitLength,
+               LogSoftmax, GaussianMixture, LogSum, Custom>
       kind;
 };
 
@@ -192,10 +241,13 @@ struct Pass {
   std::vector<Tensor> conditions = {};
   std::vector<NormObservation>* norms = nullptr;  ///< Collects one for each batch-norm layer.
   std::vector<Probe>* probes = nullptr;  ///< Collects them for Conv, Linear and BatchNorm layers.
+  int64_t* bytes = nullptr;              ///< Adds up the layers' outputs.
 };
 
 Tensor forward(const Network& network, Tensor input, const Pass& pass);
-Tensor forward(const Linear& layer, const Tensor& input, Mode mode = Mode::inference);
+
+/// For a layer without spectral norm.
+Tensor forward(const Linear& layer, const Tensor& input);
 
 Slots slots(Network& network, const std::string& name);
 Slots slots(Weights& layer, const std::string& name);
@@ -203,8 +255,15 @@ Slots slots(Weights& layer, const std::string& name);
 /// A copy that shares no tensor with the original.
 Network clone(Network network);
 
+/// For a network whose tensors will not change while the result is in use: it packs each weight
+/// once. Gradients still flow to its input.
+Network packed(Network network);
+
+/// The same for inference alone, with each batch norm folded into the convolution before it.
+Network frozen(Network network);
+
 /// From [images, height, width, channels] bytes to the networks' input: a channels-last
-/// [images, channels, height, width] in [-1, 1].
+/// [images, channels, height, width] in [-1, 1]. Feature vectors become [images, length].
 Tensor to_input(const Tensor& pixels);
 
 /// The reverse.

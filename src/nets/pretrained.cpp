@@ -47,7 +47,7 @@ class Builder {
   }
 
   Network resnet() {
-    Network network = sequence(conv("conv1", "bn1", 2), MaxPool{3, 1}, LeakyRelu{0});
+    Network network = conv("conv1", "bn1", 2) + sequence(MaxPool{3, 1}, LeakyRelu{0});
     for (int stage = 1; stage <= 4; ++stage) {
       for (int index = 0; has(fmt::format("layer{}.{}.conv1.weight", stage, index)); ++index) {
         const int64_t stride = stage > 1 && index == 0 ? 2 : 1;
@@ -120,13 +120,11 @@ class Builder {
                     dense(block + "mlp.weights_out", scale));
   }
 
-  /// With its batch norm folded in.
-  Conv conv(const std::string& name, const std::string& norm, int64_t stride) {
-    const Tensor scale =
-        take(norm + ".weight") * (take(norm + ".running_var") + kNormEpsilon).rsqrt();
-    const Tensor weight = take(name + ".weight") * scale.view({-1, 1, 1, 1});
-    const Tensor bias = take(norm + ".bias") - (take(norm + ".running_mean") * scale);
-    return {{narrow(weight).contiguous(at::MemoryFormat::ChannelsLast), narrow(bias)}, stride};
+  Network conv(const std::string& name, const std::string& norm, int64_t stride) {
+    return sequence(Conv{{take(name + ".weight")}, stride},
+                    BatchNorm{take(norm + ".weight"),
+                              take(norm + ".bias"),
+                              {take(norm + ".running_mean"), take(norm + ".running_var")}});
   }
 
   Residual residual(const std::string& block, int64_t stride) {
@@ -136,10 +134,10 @@ class Builder {
       return conv(fmt::format("{}conv{}", block, number), fmt::format("{}bn{}", block, number),
                   strided ? stride : 1);
     };
-    Residual layer{sequence(numbered(1), LeakyRelu{0}, numbered(2)), {}};
-    if (bottleneck) layer.main = layer.main + sequence(LeakyRelu{0}, numbered(3));
+    Residual layer{numbered(1) + sequence(LeakyRelu{0}) + numbered(2), {}};
+    if (bottleneck) layer.main = layer.main + sequence(LeakyRelu{0}) + numbered(3);
     if (has(block + "downsample.0.weight")) {
-      layer.shortcut = sequence(conv(block + "downsample.0", block + "downsample.1", stride));
+      layer.shortcut = conv(block + "downsample.0", block + "downsample.1", stride);
     }
     return layer;
   }
@@ -204,7 +202,7 @@ Network pretrained_network(const Tensor& file, int64_t side, const Engine& engin
         network + (builder.has("embeddings.cls_token") ? builder.dinov2(side) : builder.resnet());
     builder.require_all_used();
   });
-  return network;
+  return frozen(std::move(network));
 }
 
 }  // namespace reverie

@@ -24,14 +24,6 @@ Tensor generated_layer(int64_t outputs, int64_t code, int64_t inputs, WeightActi
   return at::cat({weights, biases}, 1);
 }
 
-Tensor with_one(const Tensor& rows) {
-  return at::constant_pad_nd(rows, {0, 1}, 1);
-}
-
-Tensor unit_range(const Tensor& images) {
-  return images.permute({0, 3, 1, 2}).to(at::kFloat) / 255;
-}
-
 }  // namespace
 
 WeightGenerator WeightGenerator::make(ImageShape input, int64_t code, int64_t hidden,
@@ -39,10 +31,12 @@ WeightGenerator WeightGenerator::make(ImageShape input, int64_t code, int64_t hi
   const auto cells = [](int64_t side) { return (side + kCellSide - 1) / kCellSide; };
   const double bound = 1 / std::sqrt(static_cast<double>(input.values()));
   const Linear first{{initializer.uniform({code, input.values()}, bound), at::zeros({code})}};
-  return {at::zeros({input.channels, cells(input.height), cells(input.width)}),
+  return {input,
+          at::zeros({input.channels, cells(input.height), cells(input.width)}),
           sequence(first, Tanh{}),
           generated_layer(hidden, code, input.values(), activation, initializer),
-          generated_layer(1, code, hidden, activation, initializer), activation};
+          generated_layer(1, code, hidden, activation, initializer),
+          activation};
 }
 
 void WeightGenerator::grow(int64_t classes, Initializer& initializer) {
@@ -51,25 +45,22 @@ void WeightGenerator::grow(int64_t classes, Initializer& initializer) {
                                       initializer));
 }
 
-Tensor WeightGenerator::centred(const Tensor& images) const {
+Network WeightGenerator::centring() const {
   const Tensor background = at::upsample_bilinear2d(
-      brightness.unsqueeze(0), {images.size(1), images.size(2)}, /*align_corners=*/false);
-  return (unit_range(images) - background).flatten(1);
+      brightness.unsqueeze(0), {input.height, input.width}, /*align_corners=*/false);
+  return sequence(RescaleChannels{at::full({1}, 0.5, background.options()), 0.5 - background},
+                  Flatten{});
 }
 
-Tensor WeightGenerator::code(const Tensor& centred, const Pass& pass) const {
-  return with_one(forward(encoder, centred, pass));
-}
-
-Tensor WeightGenerator::logits(const Tensor& images, const Engine& engine) const {
-  const auto layer =
-      engine.fused() && images.is_cpu() ? generated_linear_fused : generated_linear_plain;
-  const Tensor x = centred(images);
-  const Tensor h = code(x, {engine});
+Network WeightGenerator::network() const {
   // With positive weights, an image's mean would swamp every hidden unit alike.
-  const Tensor units =
-      (kLayerScale * layer(h, hidden, with_one(x - x.mean(1, true)), activation)).relu();
-  return kLayerScale * layer(h, output, with_one(units), activation);
+  const Network mlp = sequence(Centre{}, Generated{hidden, activation}, Rescale{kLayerScale},
+                               LeakyRelu{0}, Generated{output, activation}, Rescale{kLayerScale});
+  return centring() + sequence(Conditioned{encoder, mlp});
+}
+
+Tensor WeightGenerator::code(const Tensor& images, const Pass& pass) const {
+  return at::constant_pad_nd(forward(centring() + encoder, to_input(images), pass), {0, 1}, 1);
 }
 
 Slots WeightGenerator::slots() {
@@ -79,7 +70,7 @@ Slots WeightGenerator::slots() {
 }
 
 Tensor pooled_brightness(const Tensor& images, const Tensor& brightness) {
-  return at::adaptive_avg_pool2d(unit_range(images).mean(0), brightness.sizes().slice(1));
+  return at::adaptive_avg_pool2d((to_input(images).mean(0) + 1) / 2, brightness.sizes().slice(1));
 }
 
 }  // namespace reverie

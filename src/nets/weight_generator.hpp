@@ -9,6 +9,7 @@ namespace reverie {
 /// EWGN's network: a generator with one hidden layer maps each image to all the weights and biases
 /// of an MLP, which then classifies that image.
 struct WeightGenerator {
+  ImageShape input;
   /// Subtracted from every image: the first task's brightness, pooled over a coarse grid.
   Tensor brightness;
   Network encoder;  ///< From an image to the generator's hidden layer, the code.
@@ -24,14 +25,14 @@ struct WeightGenerator {
   /// New classes start as copies of the spare one, as if they had been outputs all along.
   void grow(int64_t classes, Initializer& initializer);
 
-  /// [images, values], from bytes.
-  Tensor centred(const Tensor& images) const;
+  /// From the input to the centred values that the encoder and the MLP both take.
+  Network centring() const;
 
-  /// The generator's hidden layer, and a 1 for its output biases.
-  Tensor code(const Tensor& centred, const Pass& pass) const;
+  /// From the input to [images, 1 + classes].
+  Network network() const;
 
-  /// [images, 1 + classes]
-  Tensor logits(const Tensor& images, const Engine& engine) const;
+  /// The generator's hidden layer for images given as bytes, and a 1 for its output biases.
+  Tensor code(const Tensor& images, const Pass& pass) const;
 
   Slots slots();
 };

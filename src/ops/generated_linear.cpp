@@ -72,20 +72,62 @@ struct RowKernels {
   }
 };
 
-/// result = left x right, or += if `add`. All are contiguous.
+/// result = left x right, or += if `add`. Each has contiguous rows.
 void multiply(const Tensor& result, const Tensor& left, const Tensor& right, bool add) {
   if (result.scalar_type() != at::kFloat) {
     result.addmm_(left, right, /*beta=*/add ? 1 : 0);
     return;
   }
   // oneDNN's small-matrix kernel: unlike BLAS, it does not first copy its operands.
-  at::native::cpublas::brgemm(left.size(0), right.size(1), left.size(1), left.size(1),
-                              right.size(1), right.size(1), add, left.const_data_ptr<float>(),
+  at::native::cpublas::brgemm(left.size(0), right.size(1), left.size(1), left.stride(0),
+                              right.stride(0), result.stride(0), add, left.const_data_ptr<float>(),
                               right.const_data_ptr<float>(), result.mutable_data_ptr<float>(),
                               /*is_vnni=*/false);
 }
 
-/// Calls `visit(output, first, code_rows, z)` with the z of one output for a few images from
+/// result[r, k] += left[r] . right[k], for long rows. BLAS would first copy both operands, which
+/// here costs more than the products.
+template <class Real>
+void add_row_products(Real* result, const Tensor& left, const Tensor& right) {
+  simd::run([result, a = left.const_data_ptr<Real>(), b = right.const_data_ptr<Real>(),
+             rows = left.size(0), columns = right.size(0), size = left.size(1),
+             stride = left.stride(0)] {
+    constexpr int64_t kRows = 4;
+    constexpr int64_t kColumns = 3;
+    constexpr int64_t kLanes = 16;
+    for (int64_t row = 0; row < rows; row += kRows) {
+      for (int64_t column = 0; column < columns; column += kColumns) {
+        // Past an edge, the last row is computed again and dropped.
+        const auto x = [=](int64_t r) { return a + (std::min(row + r, rows - 1) * stride); };
+        const auto y = [=](int64_t k) { return b + (std::min(column + k, columns - 1) * size); };
+        using Lanes [[gnu::vector_size(kLanes * sizeof(Real)), gnu::aligned(sizeof(Real))]] = Real;
+        Lanes sums[kRows * kColumns] =
+            {};  // NOLINT(modernize-avoid-c-arrays): std::array drops the attributes.
+        const int64_t whole = size - (size % kLanes);
+        for (int64_t at = 0; at < whole; at += kLanes) {
+#pragma GCC unroll 12
+          for (int64_t i = 0; i < kRows * kColumns; ++i) {
+            sums[i] += *reinterpret_cast<const Lanes*>(x(i / kColumns) + at) *
+                       *reinterpret_cast<const Lanes*>(y(i % kColumns) + at);
+          }
+        }
+#pragma GCC unroll 12
+        for (int64_t i = 0; i < kRows * kColumns; ++i) {
+          const int64_t r = i / kColumns;
+          const int64_t k = i % kColumns;
+          Real sum = 0;
+#pragma omp simd reduction(+ : sum)
+          for (int64_t lane = 0; lane < kLanes; ++lane) sum += sums[i][lane];
+          for (int64_t at = whole; at < size; ++at) sum += x(r)[at] * y(k)[at];
+          if (row + r < rows && column + k < columns)
+            result[((row + r) * columns) + column + k] += sum;
+        }
+      }
+    }
+  });
+}
+
+/// Calls `visit(output, first, z)` with the z of one output for a few images from
 /// `first` on. Threads share out the outputs.
 template <class Visit>
 void for_each_tile(const Tensor& code, const Tensor& generator, const Visit& visit) {
@@ -93,13 +135,16 @@ void for_each_tile(const Tensor& code, const Tensor& generator, const Visit& vis
   at::parallel_for(0, generator.size(0), 1, [&](int64_t begin, int64_t end) {
     // Worker threads do not inherit the caller's grad mode.
     const at::AutoDispatchBelowADInplaceOrView no_autograd;
-    const Tensor tile = at::empty({kTileImages, generator.size(2)}, generator.options());
+    // Each row starts a cache line.
+    const int64_t size = generator.size(2);
+    const Tensor tile =
+        at::empty({kTileImages, (size + 15) / 16 * 16}, generator.options()).narrow(1, 0, size);
     for (int64_t output = begin; output < end; ++output) {
       const Tensor weights = generator[output];
       for (int64_t first = 0; const Tensor& rows : codes) {
         const Tensor z = tile.narrow(0, 0, rows.size(0));
         multiply(z, rows, weights, /*add=*/false);
-        visit(output, first, rows, z);
+        visit(output, first, z);
         first += rows.size(0);
       }
     }
@@ -113,14 +158,13 @@ Tensor tiled_forward(const Tensor& code, const Tensor& generator, const Tensor& 
   const int64_t size = input.size(1);
   // Transposed, so that two threads do not write to one cache line.
   const Tensor result = at::empty({generator.size(0), input.size(0)}, input.options());
-  for_each_tile(
-      code, generator, [&](int64_t output, int64_t first, const Tensor&, const Tensor& z) {
-        Real* y = result.mutable_data_ptr<Real>() + (output * input.size(0)) + first;
-        for (int64_t row = 0; row < z.size(0); ++row) {
-          y[row] = kernels.apply(z.const_data_ptr<Real>() + (row * size),
-                                 input.const_data_ptr<Real>() + ((first + row) * size), size);
-        }
-      });
+  for_each_tile(code, generator, [&](int64_t output, int64_t first, const Tensor& z) {
+    Real* y = result.mutable_data_ptr<Real>() + (output * input.size(0)) + first;
+    for (int64_t row = 0; row < z.size(0); ++row) {
+      y[row] = kernels.apply(z.const_data_ptr<Real>() + (row * z.stride(0)),
+                             input.const_data_ptr<Real>() + ((first + row) * size), size);
+    }
+  });
   return result.t().contiguous();
 }
 
@@ -133,20 +177,23 @@ variable_list tiled_backward(const Tensor& code, const Tensor& generator, const 
   const Tensor d_codes =
       at::zeros({at::get_num_threads(), code.size(0), code.size(1)}, code.options());
   const Tensor d_inputs = at::zeros({at::get_num_threads(), input.size(0), size}, input.options());
+  std::vector<Tensor> columns = code.split(kTileImages);
+  for (Tensor& each : columns) each = each.t().clone(at::MemoryFormat::Contiguous);
   const auto dy = d_output.accessor<Real, 2>();
-  for_each_tile(code, generator,
-                [&](int64_t output, int64_t first, const Tensor& rows, const Tensor& z) {
-                  const int64_t thread = at::get_thread_num();
-                  Real* d_x = d_inputs.mutable_data_ptr<Real>() + (thread * input.numel());
-                  for (int64_t row = 0; row < z.size(0); ++row) {
-                    const int64_t at = (first + row) * size;
-                    kernels.differentiate(z.mutable_data_ptr<Real>() + (row * size),
-                                          input.const_data_ptr<Real>() + at,
-                                          dy[first + row][output], d_x + at, size);
-                  }
-                  multiply(d_generator[output], rows.t().contiguous(), z, /*add=*/first > 0);
-                  d_codes[thread].narrow(0, first, z.size(0)).addmm_(z, generator[output].t());
-                });
+  for_each_tile(code, generator, [&](int64_t output, int64_t first, const Tensor& z) {
+    const int64_t thread = at::get_thread_num();
+    Real* d_x = d_inputs.mutable_data_ptr<Real>() + (thread * input.numel());
+    for (int64_t row = 0; row < z.size(0); ++row) {
+      const int64_t at = (first + row) * size;
+      kernels.differentiate(z.mutable_data_ptr<Real>() + (row * z.stride(0)),
+                            input.const_data_ptr<Real>() + at, dy[first + row][output], d_x + at,
+                            size);
+    }
+    multiply(d_generator[output], columns[first / kTileImages], z, /*add=*/first > 0);
+    add_row_products(
+        d_codes.mutable_data_ptr<Real>() + (thread * code.numel()) + (first * code.size(1)), z,
+        generator[output]);
+  });
   return {d_codes.sum(0), d_generator, d_inputs.sum(0), Tensor()};
 }
 

@@ -6,16 +6,17 @@
 #include <bit>
 #include <cstring>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
+#include "core/json.hpp"
+#include "core/memory.hpp"
 
 namespace reverie {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 // The checksum is the header's first value, so that it can be found and verified before any of
 // the file is parsed.
@@ -23,6 +24,8 @@ constexpr std::string_view kHeaderStart = R"({"__metadata__":{"checksum":")";
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 constexpr std::size_t kChecksumAt = kLengthBytes + kHeaderStart.size();
 constexpr std::size_t kChecksumDigits = 32;
+constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+constexpr std::size_t kMaxDimensions = 8;
 
 constexpr std::array<std::pair<std::string_view, at::ScalarType>, 6> kTypes = {
     {{"F32", at::kFloat},
@@ -61,11 +64,13 @@ Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& da
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<int64_t, int64_t>>();
 
   auto bytes = static_cast<int64_t>(at::elementSize(type->second));
-  bool valid = begin >= 0 && begin <= end && end <= data.numel();
+  bool valid = shape.size() <= kMaxDimensions && begin >= 0 && begin <= end && end <= data.numel();
   for (const int64_t size : shape) {
     valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, size, &bytes);
   }
   if (!valid || bytes != end - begin) fail("tensor '{}' does not fit its place in the file", name);
+  if (bytes == 0 && std::ranges::max(shape) > std::numeric_limits<int>::max())
+    fail("tensor '{}' has an impossible shape", name);
   if (bytes == 0) return at::empty(shape, type->second);
   const Tensor own = data.slice(0, begin, end);
   const bool aligned = own.storage_offset() % at::elementSize(type->second) == 0;
@@ -80,7 +85,9 @@ TensorFile parse(const Tensor& file) {
   if (length > bytes.size() - kLengthBytes) {
     fail("its header has a wrong length");
   }
-  const Json header = Json::parse(bytes.substr(kLengthBytes, length));
+  if (length > kMaxHeaderBytes) fail("its header is over the limit of {} bytes", kMaxHeaderBytes);
+  const Json header = parse_shallow_json(bytes.substr(kLengthBytes, length));
+  if (!header.is_object()) fail("its header is not an object");
   const Tensor data = file.slice(0, static_cast<int64_t>(kLengthBytes + length));
   TensorFile contents;
   for (const auto& [name, entry] : header.items()) {
@@ -100,7 +107,10 @@ Tensor read_bytes(const fs::path& path) {
   require_readable(path);
   std::ifstream stream(path, std::ios::binary | std::ios::ate);
   // The open file's size, not the path's: a writer may have replaced it since.
-  const Tensor file = at::empty({std::max<int64_t>(stream.tellg(), 0)}, at::kByte);
+  const int64_t size = std::max<int64_t>(stream.tellg(), 0);
+  require_memory(static_cast<double>(size), fmt::format("reading '{}'", path.string()),
+                 "check that it is the right file");
+  const Tensor file = at::empty({size}, at::kByte);
   if (!stream.seekg(0).read(static_cast<char*>(file.mutable_data_ptr()), file.numel())) {
     fail("cannot read '{}'", path.string());
   }
@@ -119,8 +129,8 @@ std::string hash_of(const Tensor& bytes) {
   return hexadecimal(XXH3_128bits(bytes.const_data_ptr(), bytes.nbytes()));
 }
 
-void write_tensor_file(const fs::path& path, const TensorFile& contents) {
-  Json header;
+void write_tensor_file(const fs::path& path, const TensorFile& contents, Previous previous) {
+  nlohmann::ordered_json header;
   header["__metadata__"]["checksum"] = std::string(kChecksumDigits, '0');
   for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
 
@@ -151,7 +161,7 @@ void write_tensor_file(const fs::path& path, const TensorFile& contents) {
   AtomicFile file(path);
   file.write(head);
   for (const Tensor& tensor : tensors) file.write(bytes_of(tensor));
-  file.commit();
+  file.commit(previous);
 }
 
 TensorFile read_tensor_file(const fs::path& path) {

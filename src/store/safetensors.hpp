@@ -23,7 +23,8 @@ TensorFile parse_safetensors(const Tensor& file);
 std::string hash_of(const Tensor& bytes);
 
 /// Writes a safetensors file atomically, with a checksum of all of it in the metadata.
-void write_tensor_file(const fs::path& path, const TensorFile& contents);
+void write_tensor_file(const fs::path& path, const TensorFile& contents,
+                       Previous previous = Previous::ignore);
 
 /// Reads what write_tensor_file() wrote. Throws if any bit has changed.
 TensorFile read_tensor_file(const fs::path& path);

@@ -41,14 +41,15 @@ ClassMatching::ClassMatching(const Generator& generator, const Network& trunk, c
   }
 }
 
-Tensor ClassMatching::loss(const Step& step, int64_t batch, Mode mode) const {
+Tensor ClassMatching::loss(const Step& step, Mode mode) const {
+  const int64_t batch = step.batch;
   if (targets_.empty()) return at::zeros({}, engine_.device());
   const int64_t per_class = std::min(kImagesPerClass, batch);
   const int64_t kept = kept_classes_.numel() > 0 ? per_class : 0;
   const int64_t groups = std::clamp<int64_t>((batch - kept) / per_class, 1, std::ssize(targets_));
   const int64_t matched = groups * per_class;
   const auto target = [&](int64_t group) -> const Target& {
-    return targets_[((step.index * groups) + group) % std::ssize(targets_)];
+    return targets_[((step.turn * groups) + group) % std::ssize(targets_)];
   };
 
   const Tensor labels = at::empty({matched + kept}, at::kLong);

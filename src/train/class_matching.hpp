@@ -15,7 +15,7 @@ class ClassMatching {
   ClassMatching(const Generator& generator, const Network& trunk, const TaskData& data,
                 const Tensor& matched, Random random, const Engine& engine);
 
-  Tensor loss(const Step& step, int64_t batch, Mode mode) const;
+  Tensor loss(const Step& step, Mode mode) const;
 
  private:
   struct Target {

@@ -28,7 +28,10 @@ FeatureMap FeatureMap::fit(const Tensor& from, const Tensor& to, double ridge) {
 
 ClassStatistics ClassStatistics::empty(int64_t features, Spread spread) {
   return {at::zeros({0}, at::kLong), at::zeros({0, features}), at::zeros({0, features}),
-          spread == Spread::shared_scatter ? at::zeros({features * (features + 1) / 2}) : Tensor()};
+          at::zeros({0}),
+          // It is only ever replaced, so its zeros need no memory.
+          spread == Spread::shared_scatter ? at::zeros({1}).expand({features * (features + 1) / 2})
+                                           : Tensor()};
 }
 
 Tensor ClassStatistics::scatter() const {
@@ -36,18 +39,23 @@ Tensor ClassStatistics::scatter() const {
 }
 
 void ClassStatistics::grow(int64_t classes) {
-  for (Tensor* rows : {&counts, &means, &variances}) pad_rows(*rows, classes);
+  for (Tensor* rows : {&counts, &means, &variances, &noise}) pad_rows(*rows, classes);
 }
 
 void ClassStatistics::append(const ClassStatistics& other) {
   append_rows(counts, other.counts);
   append_rows(means, other.means);
   append_rows(variances, other.variances);
+  append_rows(noise, other.noise);
   packed_scatter = packed_scatter + other.packed_scatter.to(packed_scatter.device());
 }
 
 void ClassStatistics::regroup(const ClassGroups& groups) {
-  ClassStatistics next{counts.slice(0, 0, 0), means.slice(0, 0, 0), variances.slice(0, 0, 0), {}};
+  ClassStatistics next{counts.slice(0, 0, 0),
+                       means.slice(0, 0, 0),
+                       variances.slice(0, 0, 0),
+                       noise.slice(0, 0, 0),
+                       {}};
   next.grow(std::ssize(groups));
   const Tensor between = at::zeros({means.size(1), means.size(1)}, means.options());
   for (int64_t group = 0; group < std::ssize(groups); ++group) {
@@ -55,7 +63,9 @@ void ClassStatistics::regroup(const ClassGroups& groups) {
     next.counts[group] = counts.index_select(0, members).sum();
     const Tensor shares = (counts.index_select(0, members) / next.counts[group]).unsqueeze(1);
     next.means[group] = (shares * means.index_select(0, members)).sum(0);
-    const Tensor gaps = means.index_select(0, members) - next.means[group];
+    const Tensor noises = noise.index_select(0, members).unsqueeze(1);
+    next.noise[group] = (shares.square() * noises).sum();
+    const Tensor gaps = (means.index_select(0, members) - next.means[group]) * noises.eq(0).all();
     next.variances[group] = (shares * (variances.index_select(0, members) + gaps.square())).sum(0);
     if (members.size(0) > 1) add_lower_product(between, shares * gaps, gaps);
   }
@@ -81,58 +91,12 @@ Tensor ClassStatistics::covariance(double shrinkage) const {
 }
 
 Slots ClassStatistics::slots(const std::string& name) {
-  Slots all = {
-      {name + ".counts", &counts}, {name + ".means", &means}, {name + ".variances", &variances}};
+  Slots all = {{name + ".counts", &counts},
+               {name + ".means", &means},
+               {name + ".variances", &variances},
+               {name + ".noise", &noise}};
   if (packed_scatter.defined()) all.push_back({name + ".scatter", &packed_scatter});
   return all;
-}
-
-StatisticsUpdate::StatisticsUpdate(ClassStatistics before, const Tensor& coming)
-    : before_(std::move(before)),
-      totals_((coming.to(before_.means.options()) + before_.counts).clamp_min(1).unsqueeze(1)),
-      added_(at::zeros_like(before_.counts)),
-      sums_(at::zeros_like(before_.means)),
-      squares_(at::zeros_like(before_.means)) {
-  if (before_.packed_scatter.defined()) {
-    products_ = at::zeros({sums_.size(1), sums_.size(1)}, sums_.options());
-  }
-}
-
-void StatisticsUpdate::add(const Tensor& features, const Tensor& labels) {
-  if (!origin_.defined()) origin_ = features.mean(0);
-  const Tensor centred = features - origin_;
-  add_by_class(added_, labels, at::ones_like(labels));
-  add_by_class(sums_, labels, centred);
-  add_by_class(squares_, labels, centred.square());
-  if (products_.defined()) {
-    add_lower_product(products_, centred / totals_.index_select(0, labels), centred);
-  }
-}
-
-ClassStatistics StatisticsUpdate::result() const {
-  const Tensor counts = before_.counts + added_;
-  const Tensor added = added_.clamp_min(1).unsqueeze(1);
-  const Tensor share = (added_ / counts.clamp_min(1)).unsqueeze(1);
-  const Tensor mean = sums_ / added;
-  const Tensor shift = mean + origin_ - before_.means;
-  const Tensor variance = ((squares_ / added) - mean.square()).clamp_min(0);
-  const Tensor weighted_shift = share * (1 - share) * shift;
-  ClassStatistics after{counts,
-                        before_.means + (share * shift),
-                        at::lerp(before_.variances, variance, share) + (weighted_shift * shift),
-                        {}};
-  if (!products_.defined()) return after;
-
-  const Tensor touched = added_.nonzero().flatten();
-  const auto rows = [&](const Tensor& all) { return all.index_select(0, touched); };
-  const Tensor scatter = products_.clone();
-  add_lower_product(scatter, rows(-sums_ / totals_), rows(mean));
-  add_lower_product(scatter, rows(weighted_shift), rows(shift));
-  // A known class's old covariance now weighs less; the mean covariance stands in for it.
-  const Tensor known = before_.counts.unsqueeze(1) > 0;
-  const Tensor kept = 1 - ((share * known).sum() / known.sum().clamp_min(1));
-  after.packed_scatter = pack_lower(scatter).addcmul_(before_.packed_scatter, kept);
-  return after;
 }
 
 }  // namespace reverie

@@ -25,6 +25,7 @@ struct ClassStatistics {
   Tensor counts;
   Tensor means;
   Tensor variances;  ///< Of each class and feature.
+  Tensor noise;      ///< For each class, the variance of the noise that veils its mean.
   /// If the spread is shared: the lower triangle of the sum of the classes' covariances, which
   /// weighs every class alike.
   Tensor packed_scatter;
@@ -50,27 +51,6 @@ struct ClassStatistics {
   Tensor covariance(double shrinkage) const;
 
   Slots slots(const std::string& name);
-};
-
-/// Adds a stream of features to class statistics, in one pass and constant memory.
-class StatisticsUpdate {
- public:
-  /// `coming` is the number of images that add() will bring of each class.
-  StatisticsUpdate(ClassStatistics before, const Tensor& coming);
-
-  void add(const Tensor& features, const Tensor& labels);
-
-  /// The statistics with all that has been added so far.
-  ClassStatistics result() const;
-
- private:
-  ClassStatistics before_;
-  Tensor totals_;
-  Tensor added_;
-  Tensor origin_;  ///< Sums are taken about the first batch's mean, so that fp32 is enough.
-  Tensor sums_;
-  Tensor squares_;
-  Tensor products_;
 };
 
 /// Adds each row of `values` to the row of `sums` that its label names, in a fixed order.

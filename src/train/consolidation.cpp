@@ -40,6 +40,9 @@ void ConsolidationOptions::declare(OptionTable& table) {
   table.add("consolidation.strength", strength, {0, 1e30}, "Lambda. 0 chooses it while training.");
   table.add("consolidation.plasticity", plasticity, {0, 1},
             "A chosen strength lets a task reach this share of its unconsolidated accuracy.");
+}
+
+void ConsolidationOptions::declare_sample(OptionTable& table) {
   table.add("consolidation.images", images, {1, 1e9},
             "Most images that importance is measured on.");
 }
@@ -50,8 +53,13 @@ StepResult StepResult::of(const Tensor& logits, const Tensor& labels) {
 }
 
 Phase Supervised::phase() const {
-  return {name, schedule, epoch_images, state,
-          [this](const Step& each) { return step(each).loss; }};
+  return {name,
+          schedule,
+          epoch_images,
+          state,
+          [this](const Step& each) { return step(each).loss; },
+          after_step,
+          on_gradients};
 }
 
 void train_consolidated(const Supervised& task, Importance& importance,
@@ -73,6 +81,7 @@ void train_consolidated(const Supervised& task, Importance& importance,
   };
   // The penalty's gradient is written out: through autograd it would cost more than the step.
   phase.add_gradients = [&] {
+    if (task.on_gradients) task.on_gradients();
     const Tensor strength = log_strength.exp();
     for (const Slot& slot : task.state) {
       if (!slot.trainable || !slot.tensor->grad().defined()) continue;

@@ -11,6 +11,7 @@ struct ConsolidationOptions {
   int64_t images = 4096;
 
   void declare(OptionTable& table);
+  void declare_sample(OptionTable& table);
 };
 
 /// The loss of one step, and the share of its batch that was classified rightly.
@@ -28,6 +29,8 @@ struct Supervised {
   int64_t epoch_images;
   Slots state;
   std::function<StepResult(const Step&)> step;
+  std::function<void()> on_gradients = {};  ///< Sees them before any penalty's are added.
+  std::function<void(const Step&)> after_step = {};
 
   Phase phase() const;
 };

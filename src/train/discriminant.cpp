@@ -30,10 +30,14 @@ Linear discriminant(const ClassStatistics& statistics, const DiscriminantOptions
                           .split_with_sizes({centred.size(0), kTraceProbes});
   const Tensor& weight = solved[0];
   Tensor bias = -(weight * (centre + (centred / 2))).sum(1);
+  // Noise in a mean adds a known amount to every distance from it. The trace is Hutchinson's
+  // estimate.
+  const Tensor inverse_trace = (solved[1] * probes).sum() / kTraceProbes;
+  bias += statistics.noise * inverse_trace / 2;
   if (options.correct_small_classes) {
-    // The trace of the inverse times the covariance before shrinkage, by Hutchinson's estimate.
+    // The trace of the inverse times the covariance before shrinkage.
     const Tensor ridge = covariance.diagonal().mean() - statistics.variances.mean();
-    const Tensor dimensions = centre.size(0) - (ridge * (solved[1] * probes).sum() / kTraceProbes);
+    const Tensor dimensions = centre.size(0) - (ridge * inverse_trace);
     bias += dimensions.clamp_min(0) / (2 * statistics.counts.clamp_min(1));
   }
   return {{weight.to(at::kFloat).contiguous(), bias.to(at::kFloat)}};
@@ -59,14 +63,12 @@ Tensor novelty(const ClassStatistics& statistics, const Tensor& features) {
   const Tensor pooled = squares.sum() / (counts - 1).sum().clamp_min(1);
   const Tensor spread = (squares + (kPooledImages * pooled)) / (counts - 1 + kPooledImages);
   const Tensor usual = (spread * (1 + (1 / counts))).clamp_min(1e-12);
-  return (at::cdist(features, statistics.means).square() / usual).amin(1);
+  return ((at::cdist(features, statistics.means).square() - (features.size(1) * statistics.noise)) /
+          usual)
+      .amin(1);
 }
 
-GaussianMixture GaussianMixture::empty(int64_t classes, int64_t features) {
-  return {at::zeros({features, features}), at::zeros({classes, features})};
-}
-
-GaussianMixture GaussianMixture::of(const ClassStatistics& statistics, double shrinkage) {
+GaussianMixture density_of(const ClassStatistics& statistics, double shrinkage) {
   const int64_t features = statistics.means.size(1);
   const auto images = statistics.counts.sum().item<double>();
   const Tensor covariance =
@@ -79,13 +81,4 @@ GaussianMixture GaussianMixture::of(const ClassStatistics& statistics, double sh
   return {whitening, statistics.means.mm(whitening)};
 }
 
-Tensor GaussianMixture::log_density(const Tensor& features) const {
-  const Tensor distances =
-      at::cdist(features.mm(whitening).to(at::kDouble), centres.to(at::kDouble));
-  return (distances.square() / -2).logsumexp(1) + whitening.diagonal().log().sum(at::kDouble);
-}
-
-Slots GaussianMixture::slots(const std::string& name) {
-  return {{name + ".whitening", &whitening}, {name + ".centres", &centres}};
-}
 }  // namespace reverie

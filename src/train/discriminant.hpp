@@ -25,20 +25,8 @@ Linear calibrated(const Linear& head, const Tensor& means);
 /// class: about 1 for an image like those learned.
 Tensor novelty(const ClassStatistics& statistics, const Tensor& features);
 
-/// A density over features: one Gaussian for each class, with their shared covariance.
-struct GaussianMixture {
-  Tensor whitening;  ///< Triangular. features x whitening has unit covariance.
-  Tensor centres;    ///< The whitened means.
-
-  static GaussianMixture empty(int64_t classes, int64_t features);
-
-  /// The fewer the images, the more the covariance is widened, beyond `shrinkage`.
-  static GaussianMixture of(const ClassStatistics& statistics, double shrinkage);
-
-  /// The log of the summed densities, but for a constant that depends only on the dimension.
-  Tensor log_density(const Tensor& features) const;
-
-  Slots slots(const std::string& name);
-};
+/// One Gaussian for each class. The fewer the images, the more their shared covariance is widened,
+/// beyond `shrinkage`.
+GaussianMixture density_of(const ClassStatistics& statistics, double shrinkage);
 
 }  // namespace reverie

@@ -7,12 +7,17 @@
 namespace reverie {
 namespace {
 
-/// The sum over images of the squared gradient of a dense or convolutional weight.
-Tensor squared_weight_gradient(const Tensor& weight, const Tensor& input, const Tensor& d_output) {
-  if (weight.dim() == 2) return d_output.square().t().mm(input.square());
+Tensor sized(const Tensor& values, GradientSize size) {
+  return size == GradientSize::square ? values.square() : values.abs();
+}
+
+/// The sum over images of the size of the gradient of a dense or convolutional weight.
+Tensor weight_gradient(const Tensor& weight, const Tensor& input, const Tensor& d_output,
+                       GradientSize size) {
+  if (weight.dim() == 2) return sized(d_output, size).t().mm(sized(input, size));
   const int64_t side = weight.size(2);
   const Tensor patches = at::im2col(input, {side, side}, {1, 1}, {side / 2, side / 2}, {1, 1});
-  return d_output.flatten(2).bmm(patches.mT()).square_().sum(0).view_as(weight);
+  return sized(d_output.flatten(2).bmm(patches.mT()), size).sum(0).view_as(weight);
 }
 
 }  // namespace
@@ -26,12 +31,12 @@ void Importance::cover(const Slots& parameters) {
   }
 }
 
-void Importance::add_squared_gradients(const Slots& parameters, const std::vector<Probe>& probes,
-                                       const Tensor& objective, double weight) {
-  const auto add = [&](const Tensor& parameter, const Tensor& squares) {
+void Importance::add_gradients(const Slots& parameters, const std::vector<Probe>& probes,
+                               const Tensor& objective, double weight, GradientSize size) {
+  const auto add = [&](const Tensor& parameter, const Tensor& sizes) {
     const auto slot = std::ranges::find_if(
         parameters, [&](const Slot& each) { return each.tensor->is_same(parameter); });
-    of(slot->name).add_(squares, weight);
+    of(slot->name).add_(sizes, weight);
   };
   std::vector<Tensor> outputs;
   outputs.reserve(probes.size());
@@ -43,10 +48,10 @@ void Importance::add_squared_gradients(const Slots& parameters, const std::vecto
     const Tensor gradient = gradients[i].to(at::kFloat);
     if (probe.weight.defined()) {
       add(probe.weight,
-          squared_weight_gradient(probe.weight, probe.input.detach().to(at::kFloat), gradient));
+          weight_gradient(probe.weight, probe.input.detach().to(at::kFloat), gradient, size));
     }
     if (probe.bias.defined()) {
-      add(probe.bias, (gradient.dim() == 4 ? gradient.sum({2, 3}) : gradient).square().sum(0));
+      add(probe.bias, sized(gradient.dim() == 4 ? gradient.sum({2, 3}) : gradient, size).sum(0));
     }
   }
 }

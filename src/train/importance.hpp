@@ -4,6 +4,8 @@
 
 namespace reverie {
 
+enum class GradientSize : std::uint8_t { square, absolute };
+
 /// How much each trainable value of a network matters to the tasks so far.
 class Importance {
  public:
@@ -13,10 +15,11 @@ class Importance {
   /// The importance of the slot with this name.
   Tensor& of(const std::string& name) { return values_.at(name); }
 
-  /// Adds `weight` times the sum, over a batch's images, of the square of each image's own
+  /// Adds `weight` times the sum, over a batch's images, of a size of each image's own
   /// gradient. `objective` is a sum of one term per image, from the pass that filled `probes`.
-  void add_squared_gradients(const Slots& parameters, const std::vector<Probe>& probes,
-                             const Tensor& objective, double weight);
+  void add_gradients(const Slots& parameters, const std::vector<Probe>& probes,
+                     const Tensor& objective, double weight,
+                     GradientSize size = GradientSize::square);
 
   /// Over all values.
   Tensor mean() const;

@@ -34,7 +34,7 @@ Tensor diversity_loss(const Tensor& images, Random random) {
   const auto sample = [&](int64_t which) {
     const Tensor chosen =
         random.fork(which).permutation(half).slice(0, 0, std::max<int64_t>(1, 2 * half / 3));
-    return images.index_select(0, (chosen + (which * half)).to(images.device()));
+    return images.index_select(0, upload(chosen + (which * half), images.device()));
   };
   return diversity_loss(sample(0), sample(1));
 }
@@ -50,6 +50,40 @@ Tensor smoothing_loss(const Tensor& images) {
     blurred = blurred.add(before + after, side) / (1 + (2 * side));
   }
   return at::mse_loss(images, blurred);
+}
+
+Tensor batch_norm_divergence(const std::vector<NormObservation>& layers) {
+  constexpr double kLeastVariance = 1e-8;
+  std::vector<Tensor> divergences;
+  divergences.reserve(layers.size());
+  for (const auto& [batch, running] : layers) {
+    const Tensor found = batch.variance + kLeastVariance;
+    const Tensor wanted = running.variance + kLeastVariance;
+    const Tensor spread = (wanted + (batch.mean - running.mean).square()) / found;
+    divergences.push_back(((found / wanted).log() + spread - 1).mean() / 2);
+  }
+  return at::stack(divergences).mean();
+}
+
+Tensor confidence_loss(const Tensor& logits, double temperature) {
+  return at::cross_entropy_loss(logits / temperature, logits.argmax(1));
+}
+
+Tensor balance_loss(const Tensor& logits) {
+  const Tensor shares = logits.softmax(1).mean(0);
+  return (shares * shares.clamp_min(1e-30).log()).sum();
+}
+
+Tensor variation_loss(const Tensor& images) {
+  const int64_t height = images.size(2);
+  const int64_t width = images.size(3);
+  const auto step = [&](int64_t down, int64_t right) {
+    const auto part = [&](int64_t top, int64_t left) {
+      return images.narrow(2, top, height - down).narrow(3, left, width - std::abs(right)).mean();
+    };
+    return (part(0, right < 0 ? 1 : 0) - part(down, right > 0 ? 1 : 0)).abs();
+  };
+  return (step(0, 1) + step(1, 0) + step(1, 1) + step(1, -1)) / 4;
 }
 
 Tensor total_loss(const GeneratorLosses<Tensor>& terms, const GeneratorLosses<double>& weights) {

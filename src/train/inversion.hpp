@@ -24,6 +24,19 @@ Tensor diversity_loss(const Tensor& images, Random random);
 /// Equation 7, as a mean, with a 3x3 Gaussian and reflected edges.
 Tensor smoothing_loss(const Tensor& images);
 
+/// DFCIL's: the mean, over layers and channels, of the Kullback-Leibler divergence from the
+/// Gaussian of the running moments to that of the batch.
+Tensor batch_norm_divergence(const std::vector<NormObservation>& layers);
+
+/// Cross-entropy against the classifier's own choice.
+Tensor confidence_loss(const Tensor& logits, double temperature = 1);
+
+/// The negative entropy, in nats, of the batch's mean prediction.
+Tensor balance_loss(const Tensor& logits);
+
+/// MFGR's: the size of the mean step between neighbouring pixels, averaged over four directions.
+Tensor variation_loss(const Tensor& images);
+
 /// The five terms of equation 8, or their weights.
 template <class Value>
 struct GeneratorLosses {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "store/checkpoint.hpp"
 #include "train/adam.hpp"
 
 namespace reverie {
@@ -62,30 +63,52 @@ class EarlyStopping {
   NamedTensors best_state_;
 };
 
+/// Gives every rank the mean gradient and loss, and the mean of the state that steps measure.
+void average_over_ranks(const Phase& phase, const Tensor& loss, const Engine& engine) {
+  std::vector<Tensor> shared = {loss};
+  for (const Slot& slot : phase.state) {
+    const Tensor& value = slot.trainable ? slot.tensor->grad() : *slot.tensor;
+    if (value.defined() && value.is_floating_point()) shared.push_back(value);
+  }
+  engine.sum_over_ranks(shared, 1 / static_cast<double>(engine.ranks()));
+}
+
+Progress progress_of(const Phase& phase, int64_t done, int64_t total, const Tensor& losses) {
+  Progress progress{phase.name, done, total, losses.mean().item<double>()};
+  if (!std::isfinite(progress.loss.value_or(0))) {
+    fail("the loss in '{}' is not finite by step {}; lower the learning rate", phase.name, done);
+  }
+  for (const Slot& slot : phase.watched) {
+    const Tensor values = slot.tensor->to(at::kCPU, at::kDouble).contiguous();
+    const auto* first = values.const_data_ptr<double>();
+    progress.watched[slot.name].assign(first, first + values.numel());
+  }
+  return progress;
+}
+
 }  // namespace
 
-void train(const Phase& phase, Random random, const Engine& engine, const PhaseHooks& hooks) {
+void train(const Phase& phase, Random random, const Engine& engine) {
   const Schedule& schedule = phase.schedule;
   const int64_t total = schedule.total_steps(phase.epoch_images);
+  const int64_t batch = (schedule.batch + engine.ranks() - 1) / engine.ranks();
 
   Adam adam(phase.state, schedule.beta1);
   EarlyStopping stopping(phase, engine.device());
-  const Slots everything = phase.state + adam.slots() + stopping.slots();
+  Stretch stretch(engine, phase.state, adam.slots() + stopping.slots());
+  if (stretch.finished()) return;
 
-  int64_t done = 0;
-  if (hooks.resume != nullptr) {
-    restore(everything, hooks.resume->tensors);
-    done = hooks.resume->steps_done;
-  }
   std::vector<Tensor> recent;
-  while (done < total && !stopping.stopped()) {
-    const Step step{done, total, random.fork(phase.name).fork(done)};
+  for (int64_t done = stretch.done(); done < total && !stopping.stopped();) {
+    const int64_t turn = (done * engine.ranks()) + engine.rank();
+    const Step step{done, total, random.fork(phase.name).fork(turn), batch, turn};
     const double left = 1 - (static_cast<double>(done) / static_cast<double>(total));
     const double rate = schedule.rate * (schedule.decay ? left : 1);
     const Tensor loss = phase.loss(step);
     if (loss.requires_grad()) loss.backward();
 
     const at::NoGradGuard no_gradients;
+    if (engine.ranks() > 1) average_over_ranks(phase, loss, engine);
     if (phase.add_gradients) phase.add_gradients();
     adam.step(rate);
     if (phase.after_step) phase.after_step(step);
@@ -93,16 +116,11 @@ void train(const Phase& phase, Random random, const Engine& engine, const PhaseH
     recent.push_back(loss.detach());
     const bool last = done == total || stopping.stopped();
     if (done % kStepsPerReport != 0 && !last) continue;
-    const auto mean = at::stack(std::exchange(recent, {})).mean().item<double>();
-    if (!std::isfinite(mean)) {
-      fail("the loss in '{}' is not finite by step {}; lower the learning rate", phase.name, done);
-    }
-    if (hooks.offer_state) {
-      hooks.offer_state([&] { return PhaseState{done, snapshot(everything)}; });
-    }
-    engine.report({phase.name, done, last ? done : total, mean});
+    stretch.report(
+        progress_of(phase, done, last ? done : total, at::stack(std::exchange(recent, {}))));
   }
   stopping.keep_best();
+  stretch.finish();
 }
 
 }  // namespace reverie

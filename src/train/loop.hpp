@@ -4,6 +4,7 @@
 
 #include "core/engine.hpp"
 #include "core/random.hpp"
+#include "data/sampler.hpp"
 #include "train/schedule.hpp"
 
 namespace reverie {
@@ -12,6 +13,11 @@ struct Step {
   int64_t index;
   int64_t total;
   Random random;
+  // Ranks share a step's batch. With one rank these are the schedule's batch, and `index`.
+  int64_t batch = 1;  ///< This rank's images.
+  int64_t turn = 0;   ///< Counts the batches of all ranks.
+
+  Tensor draw(Sampler& sampler) const { return sampler.indices(turn, batch); }
 };
 
 /// One run of the training loop.
@@ -26,22 +32,11 @@ struct Phase {
   std::function<void(const Step&)> after_step = {};
   /// Runs between backward and the optimiser, without gradients.
   std::function<void()> add_gradients = {};
+  Slots watched = {};  ///< Vectors to report with the loss.
 };
 
-/// All that a phase needs to go on from where it was.
-struct PhaseState {
-  int64_t steps_done = 0;
-  NamedTensors tensors;
-};
-
-struct PhaseHooks {
-  const PhaseState* resume = nullptr;
-  /// Called between steps, with a function that captures the state.
-  std::function<void(const std::function<PhaseState()>&)> offer_state = {};
-};
-
-/// The one training loop: backward, Adam, the rate's decay, early stopping, progress and
-/// cancellation. Throws if the loss stops being finite.
-void train(const Phase& phase, Random random, const Engine& engine, const PhaseHooks& hooks = {});
+/// The one training loop: backward, the mean over ranks, Adam, the rate's decay, early stopping,
+/// checkpoints, progress and cancellation. Throws if the loss stops being finite.
+void train(const Phase& phase, Random random, const Engine& engine);
 
 }  // namespace reverie

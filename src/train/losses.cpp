@@ -17,6 +17,11 @@ Tensor balanced_softmax_loss(const Tensor& logits, const Tensor& labels, const T
   return cross_entropies(logits + counts.to(logits.options()).clamp_min(1).log(), labels).mean();
 }
 
+Tensor distillation_loss(const Tensor& logits, const Tensor& teacher_logits, double temperature) {
+  const Tensor wanted = (teacher_logits / temperature).log_softmax(1);
+  return (wanted.exp() * (wanted - (logits / temperature).log_softmax(1))).sum(1).mean();
+}
+
 Tensor mixed_loss(const Tensor& real, const Tensor& replay, int64_t old_classes, int64_t classes) {
   const double m = static_cast<double>(old_classes) / static_cast<double>(classes);
   return ((1 - m) * real) + (m * replay);

@@ -16,6 +16,10 @@ Tensor focal_loss(const Tensor& logits, const Tensor& labels, double gamma);
 /// logit. A class without images counts as having one.
 Tensor balanced_softmax_loss(const Tensor& logits, const Tensor& labels, const Tensor& counts);
 
+/// Cross-entropy against the teacher's probabilities, both at `temperature`, less the teacher's
+/// entropy. Averaged over images.
+Tensor distillation_loss(const Tensor& logits, const Tensor& teacher_logits, double temperature);
+
 /// Equation 10, with m the share of the classes that are old.
 Tensor mixed_loss(const Tensor& real, const Tensor& replay, int64_t old_classes, int64_t classes);
 

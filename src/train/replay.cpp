@@ -14,7 +14,7 @@ ReplayPool::ReplayPool(const Generator& generator, int64_t classes, int64_t imag
 Tensor ReplayPool::draw(const Tensor& class_weights, int64_t count, Random random) const {
   const Tensor classes = random.fork("class").choices(class_weights, count);
   const Tensor within = random.fork("image").integers({count}, per_class_);
-  return (classes * per_class_) + within.to(classes.device());
+  return (classes * per_class_) + upload(within, classes.device());
 }
 
 ReplayAdjustment::ReplayAdjustment(int64_t classes, at::Device device)

@@ -30,14 +30,13 @@ Tensor add_layer(const Tensor& importance, const Tensor& layer, const Tensor& co
 void add_weight_fisher(Importance& importance, WeightGenerator& generator, const Tensor& images,
                        double clip, double weight, const Engine& engine) {
   std::vector<Probe> probes;
-  const Tensor code =
-      generator.code(generator.centred(images), {.engine = engine, .probes = &probes});
+  const Tensor code = generator.code(images, {.engine = engine, .probes = &probes});
   const auto through = [&](const std::string& name, const Tensor& layer) {
     return add_layer(importance.of(name), layer, code.detach(), generator.activation, clip, weight);
   };
   const Tensor d_code =
       through("generator.hidden", generator.hidden) + through("generator.output", generator.output);
-  importance.add_squared_gradients(generator.slots(), probes, (code * d_code).sum(), weight);
+  importance.add_gradients(generator.slots(), probes, (code * d_code).sum(), weight);
 }
 
 }  // namespace reverie

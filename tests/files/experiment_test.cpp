@@ -16,7 +16,7 @@ using Counts = std::vector<ClassCount>;
 constexpr const char* kNaive = R"(
 [[variant]]
 method = "naive"
-set = { backbone = "mlp", classifier.steps = 100, classifier.rate = 0.01 }
+set = { backbone = "mlp", classifier.steps = 100, classifier.rate = 0.01, retrain.steps = 100, retrain.rate = 0.01 }
 )";
 
 class Experiment : public testing::Test {

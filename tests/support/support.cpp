@@ -67,7 +67,9 @@ LearnerOptions tiny(const std::string& method, int64_t steps, const Settings& mo
 
 std::vector<std::string> method_names() {
   std::vector<std::string> names;
-  for (const MethodInfo& method : methods()) names.push_back(method.name);
+  for (const MethodInfo& method : methods()) {
+    if (!method.keeps_images) names.push_back(method.name);
+  }
   return names;
 }
 

@@ -39,6 +39,7 @@ Dataset patterns(const std::vector<ClassCount>& classes, std::uint64_t seed = 0)
 /// The method with small networks, and `steps` steps in each phase.
 LearnerOptions tiny(const std::string& method, int64_t steps = 4, const Settings& more = {});
 
+/// Those that keep no images.
 std::vector<std::string> method_names();
 
 /// A name that GoogleTest accepts.

@@ -28,6 +28,10 @@ std::string encode_sheet(const Tensor& /*images*/, const std::vector<std::string
   unavailable("write a PNG");
 }
 
+std::string png_in_base64(const Tensor& /*pixels*/) {
+  return "";
+}
+
 ByteReader open_maybe_gzipped(const fs::path& path) {
   const auto bytes = std::make_shared<const std::string>(read_file(path));
   if (bytes->starts_with("\x1f\x8b")) unavailable(fmt::format("unzip '{}'", path.string()));

@@ -28,16 +28,27 @@ VImage caption_image(const std::string& caption) {
       .invert();
 }
 
+VImage image_of(const Tensor& pixels) {
+  const Tensor bytes = pixels.contiguous();
+  return VImage(vips_image_new_from_memory_copy(
+      bytes.const_data_ptr(), bytes.nbytes(), static_cast<int>(bytes.size(1)),
+      static_cast<int>(bytes.size(0)), static_cast<int>(bytes.size(2)), VIPS_FORMAT_UCHAR));
+}
+
+std::string png_of(const VImage& image) {
+  const auto space = image.bands() == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB;
+  void* bytes = nullptr;
+  std::size_t size = 0;
+  image.copy(VImage::option()->set("interpretation", space)).write_to_buffer(".png", &bytes, &size);
+  const GlibText png(static_cast<char*>(bytes), g_free);
+  return {png.get(), size};
+}
+
 VImage row_image(const Tensor& row) {
   const int64_t zoom = std::max<int64_t>(1, kTileSide / row.size(1));
   const Tensor tiles = row.repeat_interleave(zoom, 1).repeat_interleave(zoom, 2);
-  const Tensor strip = at::constant_pad_nd(tiles, {0, 0, 0, kGap, 0, kGap}, 255)
-                           .transpose(0, 1)
-                           .flatten(1, 2)
-                           .contiguous();
-  return VImage(vips_image_new_from_memory_copy(
-      strip.const_data_ptr(), strip.nbytes(), static_cast<int>(strip.size(1)),
-      static_cast<int>(strip.size(0)), static_cast<int>(strip.size(2)), VIPS_FORMAT_UCHAR));
+  return image_of(
+      at::constant_pad_nd(tiles, {0, 0, 0, kGap, 0, kGap}, 255).transpose(0, 1).flatten(1, 2));
 }
 
 std::string encode(const Tensor& images, const std::vector<std::string>& captions) {
@@ -57,17 +68,18 @@ std::string encode(const Tensor& images, const std::vector<std::string>& caption
   }
   const auto across =
       static_cast<int>(std::ceil(std::sqrt(static_cast<double>(rows.size()) / kMaxRowsPerColumn)));
-  const VImage sheet =
-      VImage::arrayjoin(rows, VImage::option()->set("across", across)->set("background", 255.0));
-  const auto space = sheet.bands() == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB;
-  void* bytes = nullptr;
-  std::size_t size = 0;
-  sheet.copy(VImage::option()->set("interpretation", space)).write_to_buffer(".png", &bytes, &size);
-  const GlibText png(static_cast<char*>(bytes), g_free);
-  return {png.get(), size};
+  return png_of(
+      VImage::arrayjoin(rows, VImage::option()->set("across", across)->set("background", 255.0)));
 }
 
 }  // namespace
+
+std::string png_in_base64(const Tensor& pixels) {
+  start_vips();
+  const std::string png = png_of(image_of(pixels));
+  return GlibText(g_base64_encode(reinterpret_cast<const guchar*>(png.data()), png.size()), g_free)
+      .get();
+}
 
 std::string encode_sheet(const Tensor& images, const std::vector<std::string>& captions) {
   start_vips();

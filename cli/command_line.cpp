@@ -1,0 +1,321 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+
+#include "commands.hpp"
+#include "core/fail.hpp"
+#include "core/process.hpp"
+#include "core/text.hpp"
+#include "reverie/cluster.hpp"
+#include "reverie/command.hpp"
+#include "reverie/experiment.hpp"
+
+namespace reverie::cli {
+namespace {
+
+using Command = int (*)(const Arguments&, Console&);
+
+constexpr int kFailed = 1;
+constexpr int kWrongCall = 2;
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+class Parser {
+ public:
+  Parser(Arguments& arguments, Console& console) : arguments_(arguments), console_(console) {
+    app_.set_version_flag("--version", "reverie " REVERIE_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.allow_extras();  // They are refused later, with a suggestion.
+    add_learn();
+
+    CLI::App& predict = add_model_command("predict", cli::predict, "Name the class of each image");
+    predict.add_option("INPUT", arguments.data, "Images, folders or any DATA")->required();
+    predict.add_option("--top", arguments.top, "Classes to list for each image")
+        ->capture_default_str();
+    predict.add_flag("--unknown", arguments.unknown,
+                     "Answer 'unknown' for an image unlike every class");
+    add_backbone(predict);
+    add_runtime(predict);
+    add_format(predict);
+
+    CLI::App& evaluate =
+        add_model_command("evaluate", cli::evaluate, "Score a model on labelled images");
+    add_data(evaluate);
+    evaluate.add_option("--report", arguments.report, "An HTML file to write, with figures");
+    add_backbone(evaluate);
+    add_runtime(evaluate);
+    add_format(evaluate);
+
+    add_format(add_model_command("info", cli::info, "Show a model's settings, classes and size"));
+
+    CLI::App& dream = add_model_command("dream", cli::dream, "Draw what the generator remembers");
+    dream.add_option("--out", arguments.out, "The PNG file to write")->required();
+    dream.add_option("--per-class", arguments.per_class, "Images in each row")
+        ->capture_default_str();
+    add_seed(dream);
+    add_runtime(dream);
+
+    add_editing();
+
+    CLI::App& exported =
+        add_model_command("export", export_model, "Write the classifier as one ONNX file");
+    exported.add_option("--out", arguments.out, "The .onnx file to write")->required();
+    add_backbone(exported);
+
+    CLI::App& audit = add_model_command(
+        "audit", cli::audit, "Measure what a model gives away about its training images");
+    add_data(audit);
+    audit
+        .add_option("--held-out", arguments.held_out,
+                    "DATA of the same classes that it has not learned")
+        ->required();
+    audit.add_option("--out", arguments.out, "A PNG file to write, of the nearest pairs");
+    add_backbone(audit);
+    add_runtime(audit);
+    add_format(audit);
+
+    CLI::App& run = add_command("run", cli::run, "Run an experiment, or go on with it");
+    run.add_option("EXPERIMENT", arguments.experiment,
+                   fmt::format("A TOML file, or one of {}", fmt::join(shipped_experiments(), ", ")))
+        ->required();
+    run.add_option("--out", arguments.out, "The folder for results")->required();
+    run.add_option("--seeds", arguments.seeds, "Replace the file's seeds: 0,1,2")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::NonNegativeNumber);
+    run.add_option("--only", arguments.only, "Run only these variants, streams or both: dfgr,lwf")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_text(run, "--budget", arguments.options.budget, "Replace the file's budget");
+    add_runtime(run);
+    add_format(run);
+
+    CLI::App& methods = add_command("methods", list_methods, "List the methods, or one's options");
+    add_text(methods, "METHOD", arguments.options.method, "The method whose options to list");
+    add_text(methods, "--budget", arguments.options.budget, "The budget whose defaults to show");
+    add_format(methods);
+  }
+
+  /// The command to run, or null if help was all that was asked for.
+  Command parse(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return nullptr;
+    } catch (const CLI::ParseError& error) {
+      refuse_extras();
+      fail<UsageError>("{}; see --help", error.what());
+    }
+    refuse_extras();
+    if (app_.get_subcommands().empty()) {
+      fmt::print(stderr, "{}", app_.help());
+      fail<UsageError>("a command is required");
+    }
+    return commands_.at(app_.get_subcommands()[0]->get_name());
+  }
+
+ private:
+  CLI::App& add_command(const std::string& name, Command command, const std::string& help) {
+    commands_[name] = command;
+    return *app_.add_subcommand(name, help);
+  }
+
+  CLI::App& add_model_command(const std::string& name, Command command, const std::string& help) {
+    CLI::App& added = add_command(name, command, help);
+    added.add_option("MODEL", arguments_.model, "The model file")->required();
+    return added;
+  }
+
+  static void add_text(CLI::App& command, const std::string& name,
+                       std::optional<std::string>& field, const std::string& help) {
+    command.add_option_function<std::string>(
+        name, [&field](const std::string& text) { field = text; }, help);
+  }
+
+  void add_learn() {
+    CLI::App& learn =
+        add_model_command("learn", cli::learn, "Learn one task; create the model if need be");
+    LearnerOptions& options = arguments_.options;
+    add_data(learn);
+    add_text(learn, "--method", options.method, "auto (default), or one from 'reverie methods'");
+    add_text(learn, "--budget", options.budget, "quick, standard (default) or paper");
+    add_backbone(
+        learn, "auto (default), none, a Hugging Face name or a folder; for baselines, mlp or cnn");
+    learn.add_flag_callback(
+        "--embed-backbone", [&options] { options.settings["backbone.embed"] = "true"; },
+        "Store the backbone's weights in the model");
+    learn.add_option("--metrics", arguments_.runtime.metrics_file,
+                     "A file to append the losses to, as JSON lines");
+    learn
+        .add_option("--checkpoint-every", arguments_.runtime.checkpoint_seconds,
+                    "Least seconds between checkpoints")
+        ->capture_default_str()
+        ->check(CLI::Range(0.0, 1e6));
+    learn.add_option("--features-from", arguments_.features_from,
+                     "Start a model with another's features, to merge them later");
+    const auto set = [&options](const std::vector<std::string>& pairs) {
+      for (const std::string& pair : pairs) {
+        const std::size_t equals = pair.find('=');
+        if (equals == std::string::npos) fail<UsageError>("--set takes name=value, not '{}'", pair);
+        options.settings[pair.substr(0, equals)] = pair.substr(equals + 1);
+      }
+    };
+    learn
+        .add_option_function<std::vector<std::string>>(
+            "--set", set, "name=value; 'reverie methods METHOD' lists the names")
+        ->allow_extra_args(false);
+    add_seed(learn);
+    add_runtime(learn);
+    add_format(learn);
+  }
+
+  void add_backbone(CLI::App& command, const std::string& help =
+                                           "The folder of the model's backbone, if it has moved") {
+    command.add_option_function<std::string>(
+        "--backbone",
+        [&settings = arguments_.options.settings](const std::string& name) {
+          settings["backbone"] = name;
+        },
+        help);
+  }
+
+  void add_editing() {
+    CLI::App& classes =
+        add_model_command("classes", cli::classes, "List, rename, join or drop a model's classes");
+    CLI::Option* rename = classes.add_option("--rename", arguments_.rename, "OLD NEW")->expected(2);
+    CLI::Option* join =
+        classes.add_option("--join", arguments_.join, "Classes to make one, named as the first")
+            ->expected(2, -1)
+            ->excludes(rename);
+    add_text(classes, "--into", arguments_.into, "Another name for the joined class");
+    classes.get_option("--into")->needs(join);
+    classes.add_option("--drop", arguments_.drop, "Classes to remove")
+        ->excludes(rename)
+        ->excludes(join);
+    add_format(classes);
+
+    add_format(add_model_command("undo", cli::undo, "Go back to the model before the last change"));
+
+    CLI::App& merge =
+        add_command("merge", cli::merge, "Join analytic models that share their features");
+    merge.add_option("OUT", arguments_.out, "The model to write")->required();
+    merge.add_option("MODEL", arguments_.data, "Two models or more")->required()->expected(2, -1);
+    add_format(merge);
+  }
+
+  void add_data(CLI::App& command) {
+    command
+        .add_option("DATA", arguments_.data,
+                    "Class folders, a CSV list, an IDX or .npz file, or a set such as mnist:train")
+        ->required();
+    add_text(command, "--classes", arguments_.classes,
+             "Which classes, and what share of each: 3,4:0.6,9:0.3");
+    command.add_option("--prefix", arguments_.prefix, "Text to put before each class name");
+    command.add_flag("--skip-unreadable", arguments_.runtime.skip_unreadable,
+                     "Leave out damaged images instead of stopping");
+  }
+
+  void add_seed(CLI::App& command) {
+    const auto set = [&seed = arguments_.options.seed](const std::string& text) {
+      seed = parse_number<std::uint64_t>(text);
+      if (!seed) fail<UsageError>("--seed takes a whole number from 0, not '{}'", text);
+    };
+    command.add_option_function<std::string>("--seed", set, "Seed of all randomness (default 0)")
+        ->type_name("INT");
+  }
+
+  void add_runtime(CLI::App& command) {
+    Runtime& runtime = arguments_.runtime;
+    command.add_option("--device", runtime.device, "cpu (default), cuda or cuda:N");
+    command.add_option("--threads", runtime.threads, "Threads to use (default: all cores)");
+    command.add_option("--precision", runtime.precision, "auto (default), fp32 or bf16");
+    command.add_flag_callback(
+        "--no-fusion", [&runtime] { runtime.fused = false; }, "Use plain LibTorch operations only");
+    command.add_flag("--quiet", console_.quiet, "Show no progress");
+  }
+
+  void add_format(CLI::App& command) {
+    const auto set = [&format = arguments_.format](const std::string& name) {
+      const std::vector<std::string> names = {"table", "json", "csv"};
+      const auto found = std::ranges::find(names, name);
+      if (found == names.end()) {
+        fail<UsageError>("unknown format '{}'; {}", name, suggest(name, names));
+      }
+      format = static_cast<Format>(found - names.begin());
+    };
+    command.add_option_function<std::string>("--format", set, "table (default), json or csv");
+  }
+
+  void refuse_extras() const {
+    std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
+    std::erase(extras, "--");
+    if (extras.empty()) return;
+    const std::string word = extras[0].substr(0, extras[0].find('='));
+    std::vector<std::string> names;
+    if (app_.get_subcommands().empty()) {
+      for (const auto& [name, command] : commands_) names.push_back(name);
+      fail<UsageError>("unknown command '{}'; {}", word, suggest(word, names));
+    }
+    if (!word.starts_with('-')) fail<UsageError>("unexpected argument '{}'; see --help", extras[0]);
+    const CLI::App& command = *app_.get_subcommands()[0];
+    for (const CLI::Option* option : command.get_options()) {
+      if (option->nonpositional()) names.push_back(option->get_name());
+    }
+    fail<UsageError>("unknown option '{}'; {}", word, suggest(word, names));
+  }
+
+  Arguments& arguments_;
+  Console& console_;
+  CLI::App app_{"Learns new image classes without keeping the old images.", "reverie"};
+  std::map<std::string, Command> commands_;
+};
+
+/// The first Ctrl-C unwinds the stack, which removes locks and drafts. A second one kills.
+void stop_gently_on_signals() {
+  for (const int number : {SIGINT, SIGTERM}) {
+    std::signal(number, [](int received) {
+      stop_signal = received;
+      std::signal(received, SIG_DFL);
+    });
+  }
+}
+
+int execute(int count, char** words) {
+  Console console;
+  Arguments arguments;
+  arguments.runtime.on_warning = [&](const std::string& text) { console.say("warning: " + text); };
+  arguments.runtime.on_progress = [&](const Progress& progress) {
+    if (stop_signal != 0) fail("interrupted");
+    console.progress(progress);
+  };
+  try {
+    const Command command = Parser(arguments, console).parse(count, words);
+    if (command == learn || command == run) arguments.runtime.cluster = join_mpi_job();
+    if (command == learn && arguments.runtime.cluster && arguments.runtime.cluster->rank() > 0) {
+      console.quiet = true;
+      arguments.runtime.on_warning = nullptr;
+    }
+    stop_gently_on_signals();
+    const int status = command == nullptr ? 0 : command(arguments, console);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write the results");
+    return status;
+  } catch (const std::exception& error) {
+    // LibTorch appends a backtrace to its messages.
+    const std::string message = error.what();
+    const bool ours = dynamic_cast<const Error*>(&error) != nullptr;
+    console.say("error: " + (ours ? message : message.substr(0, message.find('\n'))));
+    if (stop_signal != 0) std::raise(stop_signal);  // So that a calling script stops too.
+    const int status = dynamic_cast<const UsageError*>(&error) != nullptr ? kWrongCall : kFailed;
+    if (arguments.runtime.cluster) arguments.runtime.cluster->abort(status);
+    return status;
+  }
+}
+
+}  // namespace
+}  // namespace reverie::cli
+
+int reverie::run_command_line(int count, char** words) {
+  tune_process();
+  return cli::execute(count, words);
+}

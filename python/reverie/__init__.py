@@ -1,0 +1,40 @@
+"""An image classifier that learns new classes without keeping the old images."""
+
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from reverie_launcher import torch_problem
+
+# Before the extension is loaded: another version's libraries could crash it.
+if _problem := torch_problem(str(torch.__version__)):
+    raise ImportError(_problem)
+
+from ._data import Dataset
+from ._errors import Error, ReverieWarning, UsageError
+from ._events import Progress
+from ._experiment import run
+from ._learner import Learner, methods
+
+if TYPE_CHECKING:
+    from .sklearn import ReverieClassifier as ReverieClassifier
+
+__version__ = "0.1.0"
+__all__ = [
+    "Dataset",
+    "Error",
+    "Learner",
+    "Progress",
+    "ReverieWarning",
+    "UsageError",
+    "methods",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ReverieClassifier":
+        raise AttributeError(f"module 'reverie' has no attribute {name!r}")
+    from .sklearn import ReverieClassifier  # scikit-learn is optional.
+
+    return ReverieClassifier

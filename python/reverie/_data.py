@@ -1,0 +1,196 @@
+"""Turns what Python users hold into the library's data sets."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from . import _core
+from ._errors import UsageError
+
+PathLike = str | os.PathLike[str]
+Array = NDArray[Any] | torch.Tensor
+Labels = Iterable[Any] | None
+Channels = Literal["first", "last"] | None
+
+
+class Dataset:
+    """Images, with a class each or with none. Learners make one themselves from the same arguments.
+
+    `images` is a path or a known set, as the command takes; a NumPy array or torch tensor of shape
+    N x H x W (grey), N x H x W x C or N x C x H x W; a PIL image; or a list of paths, PIL images or
+    arrays of one image each. Colour is RGB. Integers run from 0 to 255, and floats from 0 to 1.
+    `channels` says where they are, if the shape leaves that open. A contiguous uint8 array with its
+    channels last is not copied, so it must not change while it is in use.
+    """
+
+    def __init__(
+        self, images: Images, labels: Labels = None, *, channels: Channels = None, part: str = ""
+    ) -> None:
+        if channels not in ("first", "last", None):
+            raise UsageError(f"channels must be 'first' or 'last', not {channels!r}")
+        self._core: _core.Dataset = _open(
+            images, [] if labels is None else names_of(labels), channels, part
+        )
+
+    @staticmethod
+    def from_vectors(vectors: Any, labels: Labels = None) -> Dataset:
+        """N x D features of your own, for the method `analytic`."""
+        values = np.ascontiguousarray(_as_numpy(vectors), np.float32)
+        if values.ndim != 2:
+            raise UsageError(f"vectors must have the shape N x D, not {values.shape}")
+        return Dataset(
+            _core.Dataset.view_vectors(values, [] if labels is None else names_of(labels))
+        )
+
+    def select(self, classes: str) -> Dataset:
+        """Some classes, and the first share of each: "3,4:0.6,9:0.3"."""
+        return Dataset(self._core.select(classes))
+
+    @property
+    def labels(self) -> list[str]:
+        """Each image's class, or "" if it has none."""
+        return self._core.labels()
+
+    def __len__(self) -> int:
+        return len(self._core)
+
+
+Images = Dataset | _core.Dataset | PathLike | Array | Image.Image | Sequence[Any]
+
+
+def names_of(labels: Iterable[Any]) -> list[str]:
+    """Numbers are named by their digits."""
+    if isinstance(labels, str):
+        raise UsageError("labels must be a list, with one for each image")
+    if isinstance(labels, np.ndarray | torch.Tensor):
+        array = _as_numpy(labels)
+        labels = np.atleast_1d(array[:, 0] if array.shape[1:] == (1,) else array).tolist()
+    names = [_name_of(label) for label in labels]
+    if not names:
+        raise UsageError("there are no labels")
+    return names
+
+
+def _name_of(label: Any) -> str:
+    if isinstance(label, np.generic | torch.Tensor) and label.ndim == 0:
+        label = label.item()
+    if isinstance(label, bytes):
+        return label.decode()
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    if not isinstance(label, str | int):
+        raise UsageError(f"a label must be text or a whole number, not {label!r}")
+    return str(label)
+
+
+def _open(images: Images, names: list[str], channels: Channels, part: str) -> _core.Dataset:
+    if isinstance(images, Dataset | _core.Dataset | str | os.PathLike):
+        if names and isinstance(images, str | os.PathLike) and os.path.isfile(images):
+            return _core.Dataset.from_files([images], names)
+        if names:
+            raise UsageError("a data set or folder brings its own labels")
+        if isinstance(images, str | os.PathLike):
+            return _core.Dataset.open(images, part)
+        return images._core if isinstance(images, Dataset) else images
+    if isinstance(images, np.ndarray | torch.Tensor) and not _holds_objects(images):
+        return _core.Dataset.view_pixels(_batch(_as_numpy(images), channels), names)
+    if not isinstance(images, Image.Image | Iterable):
+        raise UsageError(
+            f"expected a path, an array or a list of images, not {type(images).__name__}"
+        )
+
+    items = [images] if isinstance(images, Image.Image) else list(images)
+    if not items:
+        raise UsageError("there are no images")
+    if names and len(names) != len(items):
+        raise UsageError(f"{len(names)} labels came with {len(items)} images")
+    if names and all(isinstance(item, str | os.PathLike) for item in items):
+        return _core.Dataset.from_files(items, names)
+    return _core.Dataset.join(
+        [_open(_one(item), names[i : i + 1], channels, part) for i, item in enumerate(items)]
+    )
+
+
+def _holds_objects(array: Array) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype.kind in "OU" and array.ndim == 1
+
+
+def _one(item: Any) -> PathLike | NDArray[Any]:
+    """A path, or a batch of one."""
+    if isinstance(item, str | os.PathLike):
+        return item
+    if isinstance(item, Image.Image):
+        return _from_pil(item)[None]
+    if not isinstance(item, np.ndarray | torch.Tensor) or item.ndim not in (2, 3):
+        raise UsageError("a list must hold paths, PIL images, or arrays of one image each")
+    return _as_numpy(item)[None]
+
+
+def _from_pil(image: Image.Image) -> NDArray[Any]:
+    """Upright and opaque, as a file is read."""
+    image = ImageOps.exif_transpose(image) or image
+    if image.mode.startswith("I;16"):
+        return (np.asarray(image) >> 8).astype(np.uint8)
+    if image.mode in ("I", "F"):
+        return np.asarray(image)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert(mode))
+
+
+def _as_numpy(array: Any) -> NDArray[Any]:
+    if isinstance(array, torch.Tensor):
+        array = (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True)
+    return np.asarray(array)
+
+
+def _batch(array: NDArray[Any], channels: Channels) -> NDArray[np.uint8]:
+    shape = array.shape
+    if array.ndim == 3:
+        if shape[2] <= 4 and channels is None:
+            raise UsageError(
+                f"an array of shape {shape} is ambiguous: it may be one image with channels, or a "
+                "grey batch; give [array] for one image, or array[..., None] for a batch"
+            )
+        if channels is not None:
+            raise UsageError(
+                f"an array of shape {shape} is a grey batch; give [array] for one image"
+            )
+        return _bytes(array[..., None])
+    if array.ndim != 4:
+        raise UsageError(
+            f"an array of shape {shape} is no batch of images; give [array] for one image, or "
+            "Dataset.from_vectors(array) for features"
+        )
+    fits = {"first": shape[1] in (1, 3), "last": shape[3] in (1, 3)}
+    if channels is None and all(fits.values()):
+        raise UsageError(
+            f"an array of shape {shape} is ambiguous: give Dataset(array, channels=...)"
+        )
+    order = channels or ("first" if fits["first"] else "last")
+    if not fits[order]:
+        raise UsageError(f"an array of shape {shape} has neither 1 nor 3 channels")
+    return _bytes(array.transpose(0, 2, 3, 1) if order == "first" else array)
+
+
+def _bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    if array.dtype != np.uint8 and array.size > 0:
+        if array.dtype.kind not in "fiub":
+            raise UsageError(f"pixels must be numbers, not {array.dtype}")
+        top = 255 if array.dtype.kind in "iu" else 1
+        low, high = array.min(), array.max()
+        if not (low >= -1e-3 and high <= top + 1e-3):
+            raise UsageError(
+                f"{array.dtype} pixels must lie from 0 to {top}, and these run from {low} to {high}"
+            )
+        if top == 1:
+            array = np.rint(array * np.float32(255))
+    return np.ascontiguousarray(array, np.uint8)

@@ -1,0 +1,242 @@
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._data import Dataset, Images, Labels, PathLike, names_of
+from ._errors import UsageError
+from ._events import Listener, reporting
+
+Settings = Mapping[str, str | int | float | bool] | None
+
+
+def runtime_of(fields: Mapping[str, Any]) -> _core.Runtime:
+    runtime = _core.Runtime()
+    for name, value in fields.items():
+        setattr(runtime, name, value)
+    return runtime
+
+
+def methods() -> dict[str, str]:
+    """The methods, with a line on each."""
+    return dict(_core.methods())
+
+
+class Learner:
+    """A classifier that learns one task at a time and keeps none of its images.
+
+    `method`, `backbone`, `budget` and `seed` are as for `reverie learn`, and `settings` is its
+    `--set`. `progress` is True for a bar, False for none, or a function that takes a Progress; the
+    default is a bar in a terminal or notebook. `metrics` is a file for the losses as JSON lines.
+    `checkpoint` is a file from which an interrupted `learn` goes on; `save` removes it.
+
+    Images are whatever Dataset takes. A call that raises, as on Ctrl-C, leaves the learner as it
+    was. Any method may be called from several threads at once.
+    """
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        backbone: PathLike | None = None,
+        budget: str | None = None,
+        seed: int | None = None,
+        settings: Settings = None,
+        device: str = "cpu",
+        threads: int = 0,
+        precision: str = "auto",
+        skip_unreadable: bool = False,
+        progress: Listener = None,
+        metrics: PathLike = "",
+        checkpoint: PathLike = "",
+    ) -> None:
+        self.progress = progress
+        self._runtime = {
+            "device": str(device),
+            "threads": threads,
+            "precision": precision,
+            "skip_unreadable": skip_unreadable,
+            "metrics_file": os.fspath(metrics),
+            "checkpoint_file": os.fspath(checkpoint),
+        }
+        self._writing = threading.RLock()
+        self._core = _core.Learner(runtime_of(self._runtime))
+        self.configure(
+            method=method, backbone=backbone, budget=budget, seed=seed, settings=settings
+        )
+
+    @staticmethod
+    def load(path: PathLike, *, backbone: PathLike | None = None, **runtime: Any) -> Learner:
+        """Opens a model file. `backbone` is the folder of its backbone, if that has moved.
+
+        The other keywords are the constructor's, from `device` on.
+        """
+        if chosen := runtime.keys() & {"method", "budget", "seed", "settings"}:
+            raise UsageError(f"a model brings its own {min(chosen)}; change it with configure()")
+        learner = Learner(**runtime)
+        learner._core = _core.Learner.load(path, runtime_of(learner._runtime))
+        if backbone is not None:
+            learner.configure(backbone=backbone)
+        return learner
+
+    def configure(
+        self,
+        *,
+        method: str | None = None,
+        backbone: PathLike | None = None,
+        budget: str | None = None,
+        seed: int | None = None,
+        settings: Settings = None,
+    ) -> None:
+        """Changes options for the tasks to come. Those that shape a network cannot change."""
+        texts = {
+            name: str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+            for name, value in (settings or {}).items()
+        }
+        if backbone is not None:
+            texts["backbone"] = os.fspath(backbone)
+        if seed is not None and seed < 0:
+            raise UsageError(f"the seed must be 0 or more, not {seed}")
+        with self._changing() as core:
+            core.configure(method, budget, seed, texts)
+
+    def learn(self, images: Images, labels: Labels = None) -> list[dict[str, Any]]:
+        """Learns new classes, more images of known ones, or both. Returns a record per class."""
+        with self._changing() as core:
+            learned: list[dict[str, Any]] = json.loads(
+                core.learn(Dataset(images, labels, part="train")._core)
+            )
+        return learned
+
+    def predict(self, images: Images) -> list[str]:
+        """The name of each image's class, in input order."""
+        with reporting(self.progress):
+            return self._core.predict(Dataset(images, part="test")._core)
+
+    def predict_proba(self, images: Images) -> NDArray[np.float64]:
+        """Probabilities, with a row for each image and a column for each of `classes`."""
+        data = Dataset(images, part="test")
+        with reporting(self.progress):
+            return self._core.probabilities(data._core).reshape(len(data), -1)
+
+    def evaluate(
+        self, images: Images, labels: Labels = None, *, report: PathLike | None = None
+    ) -> dict[str, Any]:
+        """What `reverie evaluate` prints as JSON. `report` is an HTML file to write."""
+        with reporting(self.progress):
+            return dict(
+                json.loads(self._core.evaluate(Dataset(images, labels, part="test")._core, report))
+            )
+
+    def audit(
+        self, training: Images, held_out: Images, *, sheet: PathLike | None = None
+    ) -> dict[str, Any]:
+        """What `reverie audit` prints as JSON. Give arrays as a Dataset, with their labels."""
+        sets = Dataset(training, part="train")._core, Dataset(held_out, part="test")._core
+        with reporting(self.progress):
+            return dict(json.loads(self._core.audit(*sets, sheet)))
+
+    def dream(self, path: PathLike, *, per_class: int = 12, seed: int = 0) -> None:
+        """Writes a PNG with a labelled row of generated images for each class."""
+        self._core.dream(path, per_class, seed)
+
+    def export(self, path: PathLike) -> None:
+        """Writes the classifier as one ONNX file."""
+        self._core.export_onnx(path)
+
+    def save(self, path: PathLike) -> None:
+        """Replaces the file atomically. The model that was there is kept for undo()."""
+        lock = _core.WriteLock(path)
+        try:
+            self._core.save(path)
+        finally:
+            del lock
+
+    @staticmethod
+    def undo(path: PathLike) -> None:
+        """Puts back the model that the last save to `path` replaced."""
+        lock = _core.WriteLock(path)
+        try:
+            _core.Learner.undo(path)
+        finally:
+            del lock
+
+    def info(self) -> dict[str, Any]:
+        """What `reverie info` prints as JSON."""
+        return dict(json.loads(self._core.info()))
+
+    @property
+    def classes(self) -> list[str]:
+        """The names, in the order learned."""
+        return [each["name"] for each in self.info()["classes"]]
+
+    def rename_class(self, old: str, new: str) -> None:
+        """Gives a class another name."""
+        with self._changing() as core:
+            core.rename_class(old, new)
+
+    def join_classes(self, classes: Sequence[str], into: str) -> None:
+        """Makes the classes one. Needs the method `analytic`."""
+        with self._changing() as core:
+            core.join_classes(names_of(classes), into)
+
+    def drop_classes(self, classes: Sequence[str]) -> None:
+        """Removes the classes. Needs the method `analytic`."""
+        with self._changing() as core:
+            core.drop_classes(names_of(classes))
+
+    def merge(self, other: Learner) -> None:
+        """Adds what an `analytic` model with the same features has learned."""
+        with self._changing() as core:
+            core.merge(other._core)
+
+    @contextmanager
+    def _changing(self) -> Iterator[_core.Learner]:
+        """Readers go on with the old model until the new one is whole."""
+        with self._writing, reporting(self.progress):
+            core = self._core.copy()
+            yield core
+            self._core = core
+
+    def __repr__(self) -> str:
+        info = self.info()
+        classes, tasks = len(info["classes"]), len(info["tasks"])
+        return f"<Learner: {info['method']}, {classes} classes in {tasks} tasks>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        info, model = self.info(), None
+        if info["tasks"]:
+            with tempfile.TemporaryDirectory() as folder:
+                self._core.save(Path(folder, "model"))
+                model = Path(folder, "model").read_bytes()
+        options = [info[name] for name in ("method", "budget", "seed", "settings")]
+        return {
+            "runtime": self._runtime,
+            "progress": self.progress,
+            "options": options,
+            "model": model,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._runtime, self.progress, self._writing = (
+            state["runtime"],
+            state["progress"],
+            threading.RLock(),
+        )
+        if state["model"] is None:
+            self._core = _core.Learner(runtime_of(self._runtime))
+            self._core.configure(*state["options"])
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "model").write_bytes(state["model"])
+            self._core = _core.Learner.load(Path(folder, "model"), runtime_of(self._runtime))

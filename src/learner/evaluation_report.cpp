@@ -1,0 +1,65 @@
+#include "core/fail.hpp"
+#include "learner/model.hpp"
+#include "report/sections.hpp"
+#include "reverie/learner.hpp"
+
+namespace reverie {
+namespace {
+
+using report::percent;
+
+void add_mistakes(report::Page& page, const ImageList& list, const std::vector<Mistake>& mistakes) {
+  constexpr int64_t kSide = 128;
+  if (mistakes.empty()) return page.paragraph("No image was classified wrongly.");
+  const std::vector<ImageList::Item> items = list.labelled_items();
+  const bool vectors = list.native_shape().is_vectors();
+  std::vector<report::Tile> tiles;
+  std::vector<std::vector<std::string>> rows = {
+      {"Input", "True class", "Predicted", "Confidence, %"}};
+  for (const auto& [image, truth, guess] : mistakes) {
+    const ImageList::Item& item = items.at(image);
+    rows.push_back({list.name(item), truth, guess.label, percent(guess.confidence)});
+    if (vectors) continue;
+    tiles.push_back({list.read({&item, 1}, {kSide, kSide, 3}).pixels[0],
+                     {"is " + truth, fmt::format("{}% {}", percent(guess.confidence), guess.label),
+                      fs::path(list.name(item)).filename()}});
+  }
+  if (!vectors)
+    page.figure("Most confident mistakes", "Look here first for wrong labels.",
+                report::gallery(tiles, kSide, kSide, 8));
+  page.fold("The same as a list", vectors, [&] { page.table(rows); });
+}
+
+}  // namespace
+
+void Learner::report(const Dataset& images, const Evaluation& evaluation,
+                     const fs::path& html) const {
+  check_output(html, {".html", ".htm"});
+  const Model& model = trained();
+  report::Page page("Reverie evaluation");
+  page.paragraph(fmt::format("Method {}. Classes: {}. Tasks: {}.", model.record.method,
+                             model.record.classes.size(), model.record.tasks.size()));
+  page.table({{"Images", "Accuracy, mean over images", "Balanced accuracy, mean over classes",
+               "Calibration error"},
+              {std::to_string(evaluation.images), percent(evaluation.accuracy) + "%",
+               percent(evaluation.balanced_accuracy) + "%",
+               fmt::format("{:.3f}", evaluation.calibration_error)}});
+
+  page.heading("Classes");
+  std::map<std::string, int64_t> training_images;
+  for (const auto& [name, count] : info().classes) training_images[name] = count;
+  report::add_classes(page, evaluation.per_class, training_images);
+  std::vector<Tensor> rows;
+  rows.reserve(evaluation.confusion.size());
+  for (const auto& row : evaluation.confusion) rows.push_back(index_tensor(row).to(at::kFloat));
+  report::add_confusion(page, "Confusion matrix", at::stack(rows), evaluation.labels);
+  report::add_generated(page, model.record.classes, [&](int64_t per_class) {
+    return model.method->dream(per_class, Random(0), Engine(runtime_));
+  });
+
+  page.heading("Mistakes");
+  add_mistakes(page, images.images(), evaluation.mistakes);
+  page.write(html);
+}
+
+}  // namespace reverie

@@ -1,0 +1,32 @@
+#include "learner/metrics_log.hpp"
+
+#include <chrono>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+#include "reverie/cluster.hpp"
+
+namespace reverie {
+
+Runtime with_metrics_log(Runtime runtime, std::int64_t task) {
+  if (runtime.metrics_file.empty() || (runtime.cluster && runtime.cluster->rank() > 0))
+    return runtime;
+  const auto file = std::make_shared<std::ofstream>(runtime.metrics_file, std::ios::app);
+  if (!*file) fail("cannot write '{}'", runtime.metrics_file);
+  runtime.on_progress = [file, task, start = std::chrono::steady_clock::now(),
+                         next = runtime.on_progress](const Progress& progress) {
+    if (progress.loss) {
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      nlohmann::ordered_json line = {{"task", task},           {"phase", progress.phase},
+                                     {"step", progress.done},  {"steps", progress.total},
+                                     {"loss", *progress.loss}, {"seconds", taken.count()}};
+      for (const auto& [name, values] : progress.watched) line[name] = values;
+      *file << line.dump() << '\n' << std::flush;
+    }
+    if (next) next(progress);
+  };
+  return runtime;
+}
+
+}  // namespace reverie

@@ -1,0 +1,13 @@
+// Takes the place of this folder when REVERIE_ONNX is off.
+
+#include "core/fail.hpp"
+#include "reverie/learner.hpp"
+
+namespace reverie {
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void Learner::export_onnx(const std::filesystem::path& /*path*/) const {
+  fail("cannot export: this build has REVERIE_ONNX off");
+}
+
+}  // namespace reverie

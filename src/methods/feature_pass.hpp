@@ -1,0 +1,25 @@
+#pragma once
+
+#include "methods/method.hpp"
+
+namespace reverie {
+
+/// One pass over a task's images, which adds their features to class statistics. Ranks share it.
+struct FeaturePass {
+  Network trunk;
+  bool veiled = false;  ///< See train/veil.hpp.
+
+  /// Of each new class, this share is scored before it is added, by a head from `solve`.
+  double held_out = 0;
+  std::function<Linear(const ClassStatistics&)> solve = {};
+
+  /// Whether to checkpoint, which only a task's last stretch of work can afford.
+  bool resumable = false;
+
+  ClassStatistics run(const ClassStatistics& before, const Task& task) const;
+};
+
+/// Declares the option that sets `veiled`.
+void declare_veil(OptionTable& table, bool& veiled);
+
+}  // namespace reverie

@@ -1,0 +1,69 @@
+// Rewrites of a network that make it cheaper to run once it no longer learns.
+
+#include "nets/network.hpp"
+
+namespace reverie {
+namespace {
+
+/// Calls `rewrite` on the network and on all those inside it.
+void rewrite_all(Network& network, void (*rewrite)(Network&)) {
+  rewrite(network);
+  for (Layer& layer : network.layers) {
+    if (auto* residual = std::get_if<Residual>(&layer.kind)) {
+      rewrite_all(residual->main, rewrite);
+      rewrite_all(residual->shortcut, rewrite);
+    } else if (auto* concat = std::get_if<Concat>(&layer.kind)) {
+      for (Network& branch : concat->branches) rewrite_all(branch, rewrite);
+    } else if (auto* conditioned = std::get_if<Conditioned>(&layer.kind)) {
+      rewrite_all(conditioned->condition, rewrite);
+      rewrite_all(conditioned->body, rewrite);
+    }
+  }
+}
+
+void pack_weights(Network& network) {
+  const auto pack = []<class Kind>(Kind& layer) {
+    if constexpr (std::is_base_of_v<Weights, Kind>) {
+      if (!layer.singular.defined() && !layer.packed) layer.packed = new_packed_weights();
+    }
+  };
+  for (Layer& layer : network.layers) {
+    std::visit(pack, layer.kind);
+    if (auto* attention = std::get_if<Attention>(&layer.kind)) {
+      pack(attention->query_key_value);
+      pack(attention->output);
+    }
+  }
+}
+
+void fold_norms(Network& network) {
+  std::vector<Layer> kept;
+  for (Layer& layer : network.layers) {
+    const auto* norm = std::get_if<BatchNorm>(&layer.kind);
+    auto* conv = kept.empty() ? nullptr : std::get_if<Conv>(&kept.back().kind);
+    if (norm == nullptr || conv == nullptr || conv->singular.defined()) {
+      kept.push_back(std::move(layer));
+      continue;
+    }
+    const Tensor scale = norm->gain * (norm->running.variance + kNormEpsilon).rsqrt();
+    const Tensor centred =
+        conv->bias.defined() ? conv->bias - norm->running.mean : -norm->running.mean;
+    *conv = {{conv->weight * scale.view({-1, 1, 1, 1}), norm->shift + (centred * scale)},
+             conv->stride};
+  }
+  network.layers = std::move(kept);
+}
+
+}  // namespace
+
+Network packed(Network network) {
+  rewrite_all(network, pack_weights);
+  return network;
+}
+
+Network frozen(Network network) {
+  rewrite_all(network, fold_norms);
+  return packed(std::move(network));
+}
+
+}  // namespace reverie

@@ -1,0 +1,94 @@
+"""Two ranks on this machine."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import COMMAND, command, flags, task, tiny, write_classes
+from safetensors.numpy import load_file
+
+import reverie
+
+MPIRUN = [
+    Path(sys.executable).with_name("mpirun"),
+    "--allow-run-as-root",
+    "--oversubscribe",
+    "--mca",
+    "pml",
+    "ob1",
+    "--mca",
+    "btl",
+    "self,sm",
+    "-n",
+    "2",
+    COMMAND,
+]
+pytestmark = pytest.mark.skipif(not MPIRUN[0].exists(), reason="Open MPI is not installed")
+
+
+@pytest.mark.parametrize("veil", ["true", "false"])
+def test_analytic_gives_the_one_rank_model(veil):
+    images, labels = task("abc", 1100)
+    np.savez("data.npz", x=images[:-1000], y=labels[:-1000])
+    words = [
+        "data.npz",
+        *flags("analytic", tiny("analytic") | {"privacy.veil": veil}),
+        "--precision=fp32",
+    ]
+    alone = command("learn", "alone", *words, "--format=csv").stdout
+    assert command("learn", "shared", *words, "--format=csv", program=MPIRUN).stdout == alone
+    for (name, one), two in zip(
+        load_file("alone").items(), load_file("shared").values(), strict=True
+    ):
+        tolerance = 3e-2 if name.startswith("head") else 1e-3  # The solve magnifies rounding.
+        np.testing.assert_allclose(two, one, atol=tolerance * np.abs(one).max(), err_msg=name)
+
+
+def test_dfgr_plus_learns_two_tasks():
+    for names in ("ab", "cd"):
+        command(
+            "learn",
+            "model",
+            write_classes(Path(names), names, 30),
+            *flags("dfgr-plus", tiny("dfgr-plus", 30)),
+            program=MPIRUN,
+        )
+    assert reverie.Learner.load("model").evaluate(*task("abcd", seed=1))["accuracy"] == 1
+
+
+def test_a_rank_that_dies_fails_the_job_and_leaves_the_model():
+    command("learn", "model", write_classes(Path("ab"), "ab"), *flags("naive", tiny("naive")))
+    before = Path("model").read_bytes()
+    words = [
+        "learn",
+        "model",
+        write_classes(Path("cd"), "cd"),
+        "--set=retrain.steps=100000000",
+        "--metrics=log",
+    ]
+    job = subprocess.Popen([*MPIRUN, *words], stderr=subprocess.DEVNULL)
+    while job.poll() is None and not (Path("log").exists() and Path("log").stat().st_size):
+        time.sleep(0.05)
+    ranks = subprocess.check_output(["pgrep", "-P", str(job.pid)]).split()
+    os.kill(int(ranks[-1]), signal.SIGKILL)
+    assert job.wait(60) != 0
+    assert Path("model").read_bytes() == before
+
+
+def test_run_shares_its_grid():
+    for part in ("train", "test"):
+        write_classes(Path("own", part), "ab")
+    variant = (
+        "method = 'naive'\nset = { backbone = 'mlp', classifier.steps = 300, retrain.steps = 300 }"
+    )
+    Path("plan.toml").write_text(
+        f"seeds = [0, 1, 2]\n[[stream]]\ndata = 'own'\ntasks = 2\n[[variant]]\n{variant}"
+    )
+    done = command("run", "plan.toml", "--out", "out", "--format=csv", program=MPIRUN)
+    assert done.stderr.count("task 1 of 2") == 3
+    assert done.stdout.count("own,naive,3,accuracy") == 1

@@ -1,0 +1,100 @@
+"""The manual's examples run, and its reference is the program's own."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import backbones
+import pytest
+from helpers import BUILD, COMMAND, ROOT, command, json_of, task, write_classes
+from PIL import Image
+
+import reverie
+
+PHOTO = {"shape": (40, 48, 3)}
+
+
+@pytest.fixture
+def shop(monkeypatch):
+    """The folders that the examples name, and a stand-in for DINOv2 in the cache."""
+    write_classes(Path("monday"), ["boots", "hats"], **PHOTO)
+    write_classes(Path("tuesday"), ["tee"], **PHOTO)
+    write_classes(Path("held-out"), ["boots", "hats", "tee"], 3, seed=1, **PHOTO)
+    Image.fromarray(task(["hats"], 1, seed=2, **PHOTO)[0][0]).save("photo.jpg")
+    hub = Path("hub/models--facebook--dinov2-small").absolute()
+    patches = {"embeddings.patch_embeddings.projection.weight": (128, 3, 56, 56)}
+    backbones.write_backbone(hub / "snapshots" / ("0" * 40), backbones.dinov2() | patches)
+    (hub / "snapshots" / ("0" * 40) / "config.json").write_text(
+        '{"model_type": "dinov2", "hidden_size": 128, "num_attention_heads": 2}'
+    )
+    (hub / "refs").mkdir()
+    (hub / "refs/main").write_text("0" * 40)
+    monkeypatch.setenv("HF_HUB_CACHE", str(hub.parent))
+    monkeypatch.setenv("PATH", f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}")
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_shell_examples_run(shop, page):
+    script = "".join(block for block in examples(page, "sh") if block.startswith("reverie"))
+    assert "hats" in command("-ec", script, program=["bash"]).stdout
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(shop, page):
+    runnable = [block for block in examples(page, "python") if "reverie.run" not in block]
+    assert "hats" in command("-c", "".join(runnable), program=[sys.executable]).stdout
+
+
+def test_the_reference_is_current():
+    assert (
+        command(ROOT / "docs/reference.py", COMMAND, program=[sys.executable]).stdout
+        == (ROOT / "docs/reference.md").read_text()
+    ), "run: make reference"
+
+
+def test_the_examples_build_against_an_installed_copy(shop):
+    cmake = [shutil.which("cmake")]
+    compiler = re.search("CMAKE_CXX_COMPILER:.*=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    command("--install", BUILD, "--prefix", Path("prefix").absolute(), program=cmake)
+    command(
+        "-S",
+        ROOT / "examples",
+        "-B",
+        "out",
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={Path('prefix').absolute()}",
+        f"-DCMAKE_CXX_COMPILER={compiler}",
+        program=cmake,
+    )
+    command("--build", "out", program=cmake)
+
+    label, confidence = command(
+        "model", "monday", "photo.jpg", program=["out/classify"]
+    ).stdout.split()
+    assert [label] == reverie.Learner.load("model").predict("photo.jpg") == ["hats"]
+    assert json_of("predict", "model", "photo.jpg")[0]["confidence"] == pytest.approx(
+        float(confidence), abs=1e-4
+    )
+    command("info", "model", program=["prefix/bin/reverie"])
+
+    for folder in ("monday", "tuesday"):
+        command(
+            "learn",
+            "own",
+            folder,
+            "--method=nearest-mean",
+            "--set=classifier.steps=20",
+            program=["out/nearest_mean"],
+        )
+    assert (
+        '"accuracy":1.0'
+        in command(
+            "evaluate", "own", "held-out", "--format=json", program=["out/nearest_mean"]
+        ).stdout[:40]
+    )
