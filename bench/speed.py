@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -122,15 +123,15 @@ def prepare_photos(folder: Path) -> None:
     )
     model = folder / "photos.reverie"
     for words in (
-        ["learn", model, folder / "first.npz"],
-        ["export", model, "--out", folder / "photos.onnx"],
+        ("learn", model, folder / "first.npz"),
+        ("export", model, "--out", folder / "photos.onnx"),
     ):
-        subprocess.run([REVERIE, *words], check=True, stdout=subprocess.DEVNULL)  # type: ignore[misc]
+        subprocess.run([REVERIE, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
     weights = subprocess.check_output([BUILD / "bin/reverie_case", "backbone", folder], text=True)
     os.environ["DINOV2_WEIGHTS"] = weights.strip()
 
 
-def contestants(case: str, folder: Path, styles: list[str]) -> dict[str, Worker | Launcher]:
+def contestants(case: str, folder: Path, styles: list[str]) -> Mapping[str, Worker | Launcher]:
     if case == "start":
         image = folder / "small.png"
         Image.effect_noise((28, 28), 64).save(image)

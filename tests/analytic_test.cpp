@@ -135,10 +135,19 @@ TEST(Discriminant, CorrectsForTheNoiseInASmallClasssMean) {
 }
 
 TEST(Symmetric, OneTriangleGivesTheWholeProduct) {
-  const Tensor rows = Random(0).normal({7, 1100});
-  const Tensor product = at::zeros({1100, 1100});
-  add_lower_product(product, rows, rows);
-  EXPECT_TRUE(close(unpack_symmetric(pack_lower(product), 1100), rows.t().mm(rows)));
+  for (const int64_t count : {7, 300}) {
+    const Tensor rows = Random(0).normal({count, 1100});
+    const Tensor product = at::zeros({1100, 1100});
+    add_lower_product(product, rows, rows);
+    EXPECT_TRUE(close(unpack_symmetric(pack_lower(product), 1100), rows.t().mm(rows)));
+  }
+}
+
+TEST(Symmetric, SolvesAcrossBlocks) {
+  const Tensor rows = Random(0).normal({50, 1100});
+  const Tensor matrix = rows.t().mm(rows) + (10 * at::eye(1100));
+  const Tensor wanted = Random(1).normal({1100, 3});
+  EXPECT_TRUE(close(solve_symmetric(matrix, matrix.mm(wanted)), wanted, 1e-3));
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ class Twin:
 
     def fast(self, function: Callable[..., Any]) -> Callable[..., Any]:
         inner = torch.compile(function) if self.style == "compiled" else function
-        return torch.autocast("cpu", enabled=self.tuned and HAS_BF16)(inner)  # type: ignore[no-any-return]
+        return torch.autocast("cpu", enabled=self.tuned and HAS_BF16)(inner)
 
     def stepper(self, parameters: list[Tensor], loss: Callable[[], Tensor]) -> Work:
         adam = torch.optim.Adam(parameters, 1e-4, (0.5, 0.999), fused=self.tuned)

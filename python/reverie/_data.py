@@ -106,7 +106,7 @@ def _open(images: Images, names: list[str], channels: Channels, part: str) -> _c
             f"expected a path, an array or a list of images, not {type(images).__name__}"
         )
 
-    items = [images] if isinstance(images, Image.Image) else list(images)
+    items: list[Any] = [images] if isinstance(images, Image.Image) else list(images)
     if not items:
         raise UsageError("there are no images")
     if names and len(names) != len(items):

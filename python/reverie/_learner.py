@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._data import Dataset, Images, Labels, PathLike, names_of
-from ._errors import UsageError
+from ._errors import Error, UsageError
 from ._events import Listener, reporting
 
 Settings = Mapping[str, str | int | float | bool] | None
@@ -25,6 +25,15 @@ def runtime_of(fields: Mapping[str, Any]) -> _core.Runtime:
     for name, value in fields.items():
         setattr(runtime, name, value)
     return runtime
+
+
+def version_of(path: PathLike) -> bytes:
+    """A model file's first bytes, which hold its checksum."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(68)
+    except OSError:
+        return b""
 
 
 def methods() -> dict[str, str]:
@@ -70,6 +79,7 @@ class Learner:
             "checkpoint_file": os.fspath(checkpoint),
         }
         self._writing = threading.RLock()
+        self._versions: dict[str, bytes] = {}
         self._core = _core.Learner(runtime_of(self._runtime))
         self.configure(
             method=method, backbone=backbone, budget=budget, seed=seed, settings=settings
@@ -84,6 +94,7 @@ class Learner:
         if chosen := runtime.keys() & {"method", "budget", "seed", "settings"}:
             raise UsageError(f"a model brings its own {min(chosen)}; change it with configure()")
         learner = Learner(**runtime)
+        learner._versions[os.path.realpath(path)] = version_of(path)
         learner._core = _core.Learner.load(path, runtime_of(learner._runtime))
         if backbone is not None:
             learner.configure(backbone=backbone)
@@ -154,13 +165,23 @@ class Learner:
         """Writes the classifier as one ONNX file."""
         self._core.export_onnx(path)
 
-    def save(self, path: PathLike) -> None:
-        """Replaces the file atomically. The model that was there is kept for undo()."""
-        lock = _core.WriteLock(path)
-        try:
-            self._core.save(path)
-        finally:
-            del lock
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Replaces the file atomically. The model that was there is kept for undo().
+
+        Unless `overwrite` is set, it refuses a file that another writer has changed since this
+        learner loaded or saved it, since that change would be lost.
+        """
+        place = os.path.realpath(path)
+        with self._writing:
+            lock = _core.WriteLock(path)
+            try:
+                found = version_of(path)
+                if found and found != self._versions.get(place, found) and not overwrite:
+                    raise Error(f"another writer has changed '{path}'; load it again, or overwrite")
+                self._core.save(path)
+                self._versions[place] = version_of(path)
+            finally:
+                del lock
 
     @staticmethod
     def undo(path: PathLike) -> None:
@@ -233,6 +254,7 @@ class Learner:
             state["progress"],
             threading.RLock(),
         )
+        self._versions = {}
         if state["model"] is None:
             self._core = _core.Learner(runtime_of(self._runtime))
             self._core.configure(*state["options"])

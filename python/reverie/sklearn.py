@@ -65,7 +65,7 @@ class ReverieClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _dataset(self, X: Any, y: Any, reset: bool) -> Dataset:
-        first = X[0] if isinstance(X, list | tuple | np.ndarray) and len(X) > 0 else None
+        first: Any = X[0] if isinstance(X, list | tuple | np.ndarray) and len(X) > 0 else None
         is_image = isinstance(first, str) or hasattr(first, "__fspath__") or np.ndim(first) >= 2
         if is_image or getattr(X, "ndim", 0) > 2:
             return Dataset(X, y)

@@ -166,7 +166,7 @@ void write_report(const fs::path& folder, const std::string& experiment,
     page.heading(stream);
     page.table(rows);
     page.figure("Accuracy after each task", "Over the test images of all tasks so far.",
-                report::line_chart(curves, {"Task", "Accuracy, %"}));
+                report::line_chart(curves, {.x = "Task", .y = "Accuracy, %", .highest = 100}));
     for (const Summary& summary : own) {
       const RunRecord& run = *groups[{stream, summary.variant}][0];
       page.fold(fmt::format("{}, seed {}", run.variant, run.seed),

@@ -70,8 +70,9 @@ void add_replay(report::Page& page, int64_t task, const std::map<int64_t, Json>&
 void add_training_curves(report::Page& page, const fs::path& metrics,
                          const std::vector<std::string>& classes) {
   for (const auto& [phase, tasks] : read_lines(metrics)) {
+    if (phase == "trial") continue;  // Only there to choose a strength.
     std::vector<Series> curves;
-    bool positive = true;
+    std::vector<double> losses;
     for (const auto& [task, steps] : tasks) {
       Series curve{fmt::format("task {}", task)};
       for (const auto& [step, line] : steps) {
@@ -79,10 +80,12 @@ void add_training_curves(report::Page& page, const fs::path& metrics,
         curve.y.push_back(line.at("loss"));
       }
       curves.push_back(smoothed(curve));
-      positive = positive && std::ranges::min(curves.back().y) > 0;
+      losses.insert(losses.end(), curves.back().y.begin(), curves.back().y.end());
     }
+    const auto [lowest, highest] = std::ranges::minmax(losses);
     page.figure(fmt::format("Loss of the {}", phase), "Means over ten steps or more.",
-                report::line_chart(curves, {"Step", "Loss", positive}));
+                report::line_chart(
+                    curves, {"Step", "Loss", /*logarithmic=*/lowest > 0 && highest > 30 * lowest}));
     const auto& [task, steps] = *tasks.rbegin();
     if (steps.begin()->second.contains(kReplay)) add_replay(page, task, steps, classes);
   }

@@ -73,7 +73,7 @@ void require_class_limit(const Dataset& task, const std::vector<std::string>& kn
 
 /// A rough estimate: multiples of the stored tensors, and a batch's activations and gradients.
 void require_room(const Model& model, const Tensor& image, const Engine& engine) {
-  constexpr double kCopiesToSolve = 10;
+  constexpr double kCopiesToSolve = 9;
   constexpr double kCopiesToTrain = 5;
   Slots slots = model.method->slots();
   std::erase_if(slots, [](const Slot& slot) { return slot.any_length; });

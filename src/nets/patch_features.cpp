@@ -33,8 +33,11 @@ Tensor cluster(const Tensor& points, int64_t count, Random random) {
   for (int64_t iteration = 0; iteration < kIterations; ++iteration) {
     const Tensor scores = points.mm(centres.t());
     const Tensor nearest = scores.abs().argmax(1, /*keepdim=*/true);
-    const Tensor codes = at::zeros_like(scores).scatter_(1, nearest, scores.gather(1, nearest));
-    centres = unit_rows(at::addmm(centres, codes.t(), points));
+    const Tensor pulls = points * scores.gather(1, nearest);
+    // On a GPU, index_add adds in any order.
+    centres = unit_rows(points.is_cpu()
+                            ? centres.index_add(0, nearest.flatten(), pulls)
+                            : centres.index_put({nearest.flatten()}, pulls, /*accumulate=*/true));
   }
   return centres;
 }

@@ -16,6 +16,7 @@ struct Axes {
   std::string x;
   std::string y;
   bool logarithmic = false;  ///< Of y, whose values must then be positive.
+  double highest = std::numeric_limits<double>::infinity();  ///< Where bands are cut off.
 };
 
 Svg line_chart(const std::vector<Series>& series, const Axes& axes);

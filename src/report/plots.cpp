@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "report/charts.hpp"
 
@@ -81,7 +82,7 @@ double median(std::vector<double> values) {
 Svg line_chart(const std::vector<Series>& series, const Axes& axes) {
   const auto height = [&](const Series& each, std::size_t i, double side) {
     const double value = each.y[i] + (each.spread.empty() ? 0 : side * each.spread[i]);
-    return axes.logarithmic ? std::log10(value) : value;
+    return axes.logarithmic ? std::log10(value) : std::min(value, axes.highest);
   };
   const std::size_t listed = std::min(series.size(), kMostInLegend);
   Frame frame{{66, 12, 340, std::max(220.0, kLegendRow * static_cast<double>(listed))}};
@@ -156,6 +157,7 @@ Svg scatter_chart(const std::vector<Series>& clouds) {
 Svg class_chart(const std::vector<ClassScore>& scores,
                 const std::map<std::string, int64_t>& images) {
   constexpr std::size_t kMostNamed = 40;
+  constexpr std::size_t kMostRows = 100;
   constexpr std::size_t kLetters = 24;
   const auto count_of = [&](const ClassScore& each) {
     return images.contains(each.name) ? static_cast<double>(images.at(each.name)) : 0;
@@ -163,24 +165,35 @@ Svg class_chart(const std::vector<ClassScore>& scores,
   std::vector<ClassScore> sorted = scores;
   std::ranges::stable_sort(sorted, std::greater(), count_of);
   const bool named = sorted.size() <= kMostNamed;
-  const double row = named ? 20 : 400 / static_cast<double>(sorted.size());
+  const std::size_t group = 1 + ((sorted.size() - 1) / kMostRows);
+  const std::size_t rows = 1 + ((sorted.size() - 1) / group);
+  const double row = named ? 20 : std::floor(400 / static_cast<double>(rows));
   std::vector<std::string> names;
   names.reserve(sorted.size());
   for (const ClassScore& each : sorted) names.push_back(each.name);
 
   const Box counts{16 + (named ? text_width(names, kLetters) : 14), 26, 150,
-                   row * static_cast<double>(sorted.size())};
+                   row * static_cast<double>(rows)};
   const Box shares{counts.right() + 56, counts.y, 150, counts.height};
   Svg svg(shares.right() + 50, counts.bottom() + (named ? 8 : 26));
   svg.text(counts.x, 12, "Training images");
   svg.text(shares.x, 12, "Accuracy, %");
   svg.line(shares.right(), shares.y, shares.right(), shares.bottom(), "grid");
   const double most = std::max(1.0, count_of(sorted[0]));
-  for (double y = counts.y; const ClassScore& each : sorted) {
-    const std::string tip =
-        fmt::format("{}: {:g} images, {:.1f}%", each.name, count_of(each), 100 * each.accuracy());
-    const Box left{counts.x, y, counts.width * count_of(each) / most, named ? row - 5 : row};
-    const Box right{shares.x, y, shares.width * each.accuracy(), left.height};
+  double y = counts.y;
+  for (std::size_t first = 0; first < sorted.size(); first += group) {
+    const ClassScore& each = sorted[first];
+    const auto own = std::span(sorted).subspan(first, std::min(group, sorted.size() - first));
+    double count = 0;
+    double accuracy = 0;
+    for (const ClassScore& member : own) {
+      count += count_of(member) / static_cast<double>(own.size());
+      accuracy += member.accuracy() / static_cast<double>(own.size());
+    }
+    const std::string tip = fmt::format("{}{}: {:.0f} images, {:.1f}%", each.name,
+                                        group > 1 ? " and others" : "", count, 100 * accuracy);
+    const Box left{counts.x, y, counts.width * count / most, row - (named ? 5 : 1)};
+    const Box right{shares.x, y, shares.width * accuracy, left.height};
     svg.rectangle(left, "solid c7", 1, tip);
     svg.rectangle(right, "solid c0", 1, tip);
     if (named) {
@@ -193,7 +206,8 @@ Svg class_chart(const std::vector<ClassScore>& scores,
   }
   if (named) return svg;
   svg.text(12, counts.y + (counts.height / 2),
-           fmt::format("{} classes, largest first", sorted.size()), "middle", -90);
+           fmt::format("{} classes, largest first, {} to a bar", sorted.size(), group), "middle",
+           -90);
   for (const auto& [box, end] : {std::pair(counts, most), {shares, 100}}) {
     svg.text(box.x, box.bottom() + 12, "0", "muted middle");
     svg.text(box.right(), box.bottom() + 12, fmt::format("{:.0f}", end), "muted middle");

@@ -6,6 +6,13 @@
 
 namespace reverie {
 
+namespace {
+
+// Beyond this, fp64 would triple the time to learn a small task, and the scatter is fp32 anyway.
+constexpr int64_t kMostFeaturesInFp64 = 4096;
+
+}  // namespace
+
 void add_by_class(const Tensor& sums, const Tensor& labels, const Tensor& values) {
   if (sums.is_cpu()) {
     sums.index_add_(0, labels, values);
@@ -82,7 +89,8 @@ void ClassStatistics::transport(const FeatureMap& map) {
 
 Tensor ClassStatistics::covariance(double shrinkage) const {
   const Tensor mean_of_classes =
-      packed_scatter.to(at::kDouble).div_((counts > 0).sum().clamp_min(1));
+      packed_scatter.to(means.size(1) > kMostFeaturesInFp64 ? at::kFloat : at::kDouble) /
+      (counts > 0).sum().clamp_min(1);
   Tensor matrix = unpack_symmetric(mean_of_classes, means.size(1));
   // Single or identical images have no spread of their own, so that of the means sets a floor.
   const Tensor least = 1e-2 * means.var(0, /*unbiased=*/false).mean();

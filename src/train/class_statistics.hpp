@@ -47,7 +47,7 @@ struct ClassStatistics {
   /// Carries the means and the shared scatter over to changed features.
   void transport(const FeatureMap& map);
 
-  /// The shared covariance, plus `shrinkage` times its mean variance on the diagonal. In fp64.
+  /// The shared covariance, plus `shrinkage` times its mean variance on the diagonal.
   Tensor covariance(double shrinkage) const;
 
   Slots slots(const std::string& name);

@@ -1,11 +1,13 @@
 #include "train/symmetric.hpp"
 
 #include "core/fail.hpp"
+#include "ops/convolution.hpp"
 
 namespace reverie {
 namespace {
 
 constexpr int64_t kBlock = 512;
+constexpr int64_t kTermsPerPlan = 256;
 
 std::vector<Tensor> lower_rows(const Tensor& matrix) {
   std::vector<Tensor> rows;
@@ -16,15 +18,46 @@ std::vector<Tensor> lower_rows(const Tensor& matrix) {
   return rows;
 }
 
+/// Adds left x right transposed, for two [size, terms] matrices, one panel of columns at a time.
+void add_panels(const Tensor& matrix, const Tensor& left, const Tensor& right, double factor) {
+  const bool large = matrix.is_cpu() && matrix.scalar_type() == at::kFloat &&
+                     matrix.size(0) > kBlock && left.size(1) >= kTermsPerPlan / 2;
+  // oneDNN is up to twice as fast as BLAS here, but plans each shape, so we keep to a few.
+  const int64_t padding =
+      large ? (kTermsPerPlan - (left.size(1) % kTermsPerPlan)) % kTermsPerPlan : 0;
+  const Tensor rows = at::constant_pad_nd(left, {0, padding}).contiguous();
+  const Tensor columns = at::constant_pad_nd(right, {0, padding}).contiguous();
+  for (int64_t first = 0; first < matrix.size(0); first += kBlock) {
+    const Tensor panel = matrix.slice(0, first).slice(1, first, first + kBlock);
+    const Tensor own = columns.slice(0, first, first + kBlock);
+    if (large) {
+      const Tensor map = rows.slice(0, first).t().unsqueeze(0).unsqueeze(2);
+      panel.add_(convolve_fused(map, {own.unsqueeze(2).unsqueeze(3)})[0].squeeze(1).t(), factor);
+    } else {
+      panel.addmm_(rows.slice(0, first), own.t(), 1, factor);
+    }
+  }
+}
+
+/// Cholesky's, in blocks. What lies above the diagonal is left undefined.
+Tensor lower_factor(const Tensor& matrix) {
+  Tensor factor = matrix.clone(at::MemoryFormat::Contiguous);
+  for (Tensor rest = factor; rest.size(0) > 0; rest = rest.slice(0, kBlock).slice(1, kBlock)) {
+    const Tensor corner = rest.slice(0, 0, kBlock).slice(1, 0, kBlock);
+    const auto [root, failed] = at::linalg_cholesky_ex(corner);
+    if (failed.item<int>() != 0) fail("the features are not finite; lower the learning rate");
+    corner.copy_(root);
+    const Tensor below = rest.slice(0, kBlock).slice(1, 0, kBlock);
+    below.copy_(at::linalg_solve_triangular(root.t(), below, /*upper=*/true, /*left=*/false));
+    add_panels(rest.slice(0, kBlock).slice(1, kBlock), below, below, -1);
+  }
+  return factor;
+}
+
 }  // namespace
 
 void add_lower_product(const Tensor& matrix, const Tensor& left, const Tensor& right) {
-  for (int64_t first = 0; first < matrix.size(0); first += kBlock) {
-    const int64_t end = first + kBlock;
-    matrix.slice(0, first, end)
-        .slice(1, 0, end)
-        .addmm_(left.slice(1, first, end).t(), right.slice(1, 0, end));
-  }
+  add_panels(matrix, left.t(), right.t(), 1);
 }
 
 Tensor pack_lower(const Tensor& matrix) {
@@ -49,16 +82,14 @@ Tensor unpack_symmetric(const Tensor& packed, int64_t size) {
 }
 
 Tensor cholesky_factor(const Tensor& matrix) {
-  // The transpose is the same matrix, laid out as LAPACK wants it.
-  const auto [factor, failed] = at::linalg_cholesky_ex(matrix.t());
-  if (failed.item<int>() != 0) fail("the features are not finite; lower the learning rate");
-  return factor;
+  return lower_factor(matrix).tril_();
 }
 
 Tensor solve_symmetric(const Tensor& matrix, const Tensor& right) {
-  const Tensor factor = cholesky_factor(matrix);
-  const Tensor half = at::linalg_solve_triangular(factor, right.to(at::kDouble), /*upper=*/false);
-  return at::linalg_solve_triangular(factor.t(), half, /*upper=*/true);
+  const Tensor factor = lower_factor(matrix);
+  const Tensor half =
+      at::linalg_solve_triangular(factor, right.to(matrix.dtype()), /*upper=*/false);
+  return at::linalg_solve_triangular(factor.t(), half, /*upper=*/true).to(at::kDouble);
 }
 
 }  // namespace reverie

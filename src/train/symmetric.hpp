@@ -17,7 +17,7 @@ Tensor unpack_symmetric(const Tensor& packed, int64_t size);
 /// Throws unless `matrix` is positive definite.
 Tensor cholesky_factor(const Tensor& matrix);
 
-/// For an fp64 `matrix`.
+/// At the precision of `matrix`, with the result in fp64.
 Tensor solve_symmetric(const Tensor& matrix, const Tensor& right);
 
 }  // namespace reverie

@@ -37,8 +37,6 @@ Result call(const char* name, First first, Rest... rest) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,
-// readability-redundant-declaration)
 extern "C" {
 ssize_t write(int descriptor, const void* bytes, size_t size) {
   return call<ssize_t>("write", descriptor, bytes, size);
@@ -56,4 +54,3 @@ int unlink(const char* path) noexcept {
   return call<int>("unlink", path);
 }
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name, readability-redundant-declaration)

@@ -139,6 +139,18 @@ def test_a_checkpoint_of_other_work_is_not_used(versions):
     assert MODEL.read_bytes() == versions[2]
 
 
+def test_python_does_not_save_over_another_writers_update(versions):
+    go_back(versions)
+    stale = reverie.Learner.load(MODEL)
+    command("learn", MODEL, "ef")
+    with pytest.raises(reverie.Error, match="another writer"):
+        stale.save(MODEL)
+    assert MODEL.read_bytes() == versions[2]
+    stale.save(MODEL, overwrite=True)
+    stale.save(MODEL)
+    assert MODEL.read_bytes() == versions[1]
+
+
 def test_undo_goes_back_one_change(versions):
     command("undo", MODEL)
     assert MODEL.read_bytes() == versions[1]

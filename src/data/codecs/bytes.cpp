@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
 #include "data/codecs.hpp"
 
@@ -22,9 +23,14 @@ ByteReader chunked_reader(std::function<std::size_t(char*, std::size_t)> read) {
     std::string bytes;
     for (std::size_t got = 1; got > 0 && bytes.size() < count;) {
       const std::size_t filled = bytes.size();
+
       bytes.resize(filled + std::min(kChunkBytes, count - filled));
       got = read(&bytes[filled], bytes.size() - filled);
       bytes.resize(filled + got);
+      // Not before, so that a false header is reported as that. Growing a string copies it.
+      if (filled < kChunkBytes && bytes.size() >= kChunkBytes)
+        require_memory(2 * static_cast<double>(count), "reading this array",
+                       "split it into several tasks");
     }
     return bytes;
   };
