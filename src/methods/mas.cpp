@@ -9,7 +9,7 @@ namespace {
 
 class Mas final : public Elastic {
  public:
-  using Elastic::Elastic;
+  explicit Mas(Budget budget) : Elastic(budget) { training_ = training_.tuned(3e-4, 1, false); }
 
   void declare(OptionTable& table) override {
     Elastic::declare(table);
