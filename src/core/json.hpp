@@ -6,7 +6,14 @@
 
 namespace reverie {
 
-/// For text from a file: copying a deeply nested value would overflow the stack.
+inline void require_whole_numbers(const nlohmann::json& value) {
+  if (value.is_number_float()) fail("its JSON has {} where a whole number belongs", value.dump());
+  if (!value.is_structured()) return;
+  for (const nlohmann::json& inner : value) require_whole_numbers(inner);
+}
+
+/// For text from a file. Copying a deeply nested value would overflow the stack, and the library
+/// casts any number to an integer, even 1e99.
 inline nlohmann::json parse_shallow_json(std::string_view text) {
   constexpr int kMaxDepth = 16;
   int depth = 0;
@@ -19,7 +26,9 @@ inline nlohmann::json parse_shallow_json(std::string_view text) {
     if (!quoted && (letter == '[' || letter == '{') && ++depth > kMaxDepth)
       fail("its JSON is nested too deeply");
   }
-  return nlohmann::json::parse(text);
+  nlohmann::json parsed = nlohmann::json::parse(text);
+  require_whole_numbers(parsed);
+  return parsed;
 }
 
 }  // namespace reverie

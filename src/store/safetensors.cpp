@@ -65,12 +65,12 @@ Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& da
 
   auto bytes = static_cast<int64_t>(at::elementSize(type->second));
   bool valid = shape.size() <= kMaxDimensions && begin >= 0 && begin <= end && end <= data.numel();
+  // An empty tensor's other sizes must not overflow either: they make its strides.
   for (const int64_t size : shape) {
-    valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, size, &bytes);
+    valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
   }
+  if (std::ranges::count(shape, 0) > 0) bytes = 0;
   if (!valid || bytes != end - begin) fail("tensor '{}' does not fit its place in the file", name);
-  if (bytes == 0 && std::ranges::max(shape) > std::numeric_limits<int>::max())
-    fail("tensor '{}' has an impossible shape", name);
   if (bytes == 0) return at::empty(shape, type->second);
   const Tensor own = data.slice(0, begin, end);
   const bool aligned = own.storage_offset() % at::elementSize(type->second) == 0;
