@@ -67,6 +67,7 @@ class Worker:
 
     def milliseconds(self) -> float:
         assert self.process.stdin and self.process.stdout
+        time.sleep(0.3)  # The last worker's threads spin for 0.2 s before they sleep.
         self.process.stdin.write(b"\n")
         self.process.stdin.flush()
         return float(self.process.stdout.readline())

@@ -197,8 +197,8 @@ class Parser {
 
     add_format(add_model_command("undo", cli::undo, "Go back to the model before the last change"));
 
-    CLI::App& merge =
-        add_command("merge", cli::merge, "Join analytic models that share their features");
+    CLI::App& merge = add_command("merge", cli::merge,
+                                  "Join analytic or dfgr-plus models that share their features");
     merge.add_option("OUT", arguments_.out, "The model to write")->required();
     merge.add_option("MODEL", arguments_.data, "Two models or more")->required()->expected(2, -1);
     add_format(merge);

@@ -102,9 +102,9 @@ int learn(const Arguments& arguments, Console& console) {
 
 int predict(const Arguments& arguments, Console& console) {
   const Learner learner = load(arguments);
-  if (arguments.unknown && learner.info().method != "analytic") {
-    fail<UsageError>("--unknown needs an analytic model, and this one is {}",
-                     learner.info().method);
+  if (const std::string method = learner.info().method;
+      arguments.unknown && method != "analytic" && method != "dfgr-plus") {
+    fail<UsageError>("--unknown needs an analytic or dfgr-plus model, and this one is {}", method);
   }
   int status = 0;
   const auto report = [&](const std::string& error) {

@@ -19,7 +19,7 @@ class NearestMean final : public Method {
   }
 
   void build(ImageShape input, Initializer& initializer) override {
-    classifier_ = pyramid(input, /*width=*/16, initializer);
+    classifier_ = resnet(input, /*width=*/8, initializer);
     sums_ = at::zeros({0, classifier_.features()});
   }
 

@@ -23,7 +23,8 @@ class Analytic : public testing::Test {
     return learner;
   }
 
-  /// Each class's probability for images between the classes, which show any change in the head.
+  /// Each class's log probability for images between the classes, which show any change in the
+  /// head.
   static Tensor answers(const Learner& learner) {
     const Tensor mixes = (pictures("a", 4) / 3) + (pictures("b", 4) / 3) + (pictures("c", 4) / 3);
     std::vector<double> all;
@@ -31,7 +32,7 @@ class Analytic : public testing::Test {
       std::ranges::sort(each.top, {}, &Guess::label);
       for (const Guess& guess : each.top) all.push_back(guess.confidence);
     }
-    return at::tensor(all);
+    return at::tensor(all).log();
   }
 
   const Dataset a_ = patterns({{"a", 60}});
@@ -42,7 +43,7 @@ class Analytic : public testing::Test {
 TEST_F(Analytic, TheOrderOfTasksDoesNotMatter) {
   const Tensor at_once = answers(after({Dataset::join({a_, b_, c_})}));
   EXPECT_TRUE(close(answers(after({c_, a_, b_})), at_once, 1e-3));
-  EXPECT_LT(at_once.max().item<double>(), 0.999);
+  EXPECT_TRUE(at_once.isfinite().all().item<bool>());
 }
 
 TEST_F(Analytic, MergingEqualsLearningInOnePlace) {
@@ -130,8 +131,24 @@ TEST(Discriminant, CorrectsForTheNoiseInASmallClasssMean) {
   ClassStatistics statistics{index_tensor({5, 500}), at::eye(2, 50), at::ones({2, 50}),
                              at::zeros({2}), pack_lower(2 * at::eye(50))};
   const Tensor gained =
-      discriminant(statistics, {0, true}).bias - discriminant(statistics, {0, false}).bias;
+      discriminant(statistics, {0, 1}).bias - discriminant(statistics, {0, 0}).bias;
   EXPECT_TRUE(close(gained, at::tensor({5.0, 0.05})));
+}
+
+TEST(Discriminant, AVeiledMeanDoesNotTakeOtherClassesImages) {
+  constexpr int64_t kFeatures = 600;
+  const Tensor means = 0.3 * Random(0).normal({6, kFeatures});
+  const Tensor deviations = at::logspace(0.5, -1, kFeatures);
+  const Tensor noise = at::tensor({0.F, 0.F, 0.F, 4.F, 4.F, 20.F});
+  const Tensor drawn = Random(1).normal({6, kFeatures});
+  const Tensor veils = drawn / drawn.square().mean(1, true).sqrt() * noise.sqrt().unsqueeze(1);
+  const ClassStatistics statistics{at::full({6}, 1000, at::kLong), (means * deviations) + veils,
+                                   deviations.square().expand({6, -1}), noise,
+                                   pack_lower(6 * deviations.square().diag())};
+  const Tensor labels = at::arange(300) % 3;
+  const Tensor images = (means.index({labels}) + Random(2).normal({300, kFeatures})) * deviations;
+  const Tensor guesses = forward(discriminant(statistics, {1e-3, 0.5}), images).argmax(1);
+  EXPECT_GT((guesses == labels).sum().item<int64_t>(), 285);
 }
 
 TEST(Symmetric, OneTriangleGivesTheWholeProduct) {

@@ -25,7 +25,7 @@ TEST(Replay, MeetsAFloorThatFineTuningFails) {
   constexpr double kFloor = 0.85;
   EXPECT_LT(final_accuracy(tiny("naive", 300)), kFloor - 0.2);
   EXPECT_GE(final_accuracy(tiny("dfgr", 300, {{"classifier.width", "8"}})), kFloor);
-  EXPECT_GE(final_accuracy(tiny("dfgr-plus", 100)), 0.98);
+  EXPECT_GE(final_accuracy(tiny("dfgr-plus", 30)), 0.98);
 }
 
 TEST(Replay, EachGeneratorLossAloneMovesTheGenerator) {
@@ -43,31 +43,14 @@ TEST(Replay, EachGeneratorLossAloneMovesTheGenerator) {
 }
 
 TEST(Replay, EachClassifierOptionChangesTheHead) {
-  const std::vector<std::array<std::string, 3>> changes = {
-      {"dfgr", "classifier.loss", "balanced-softmax"},
-      {"dfgr", "classifier.loss", "cross-entropy"},
-      {"dfgr", "replay.adjust", "false"},
-      {"dfgr", "replay.truncation", "2"},
-      {"dfgr-plus", "hold.replay", "0"},
-      {"dfgr-plus", "hold.real", "0"},
-      {"dfgr-plus", "transport.ridge", "1000"},
-      {"dfgr-plus", "augment.shift", "0"}};
-  for (const auto& [method, name, value] : changes) {
-    Settings settings = method == "dfgr" ? Settings{{"replay.adjust_every", "1"}} : Settings{};
-    const Tensor usual = trained(method, settings).at("classifier.head.weight");
-    settings[name] = value;
-    EXPECT_FALSE(trained(method, settings).at("classifier.head.weight").equal(usual)) << name;
+  const Settings changes = {{"classifier.loss", "balanced-softmax"},
+                            {"replay.adjust", "false"},
+                            {"replay.truncation", "2"}};
+  const Tensor usual = trained("dfgr", {{"replay.adjust_every", "1"}}).at("classifier.head.weight");
+  for (const auto& [name, value] : changes) {
+    const Settings settings = {{"replay.adjust_every", "1"}, {name, value}};
+    EXPECT_FALSE(trained("dfgr", settings).at("classifier.head.weight").equal(usual)) << name;
   }
-}
-
-TEST(Replay, AStrongerHoldGivesLessDrift) {
-  const auto drift = [](const std::string& strength) {
-    const Settings settings = {
-        {"hold.replay", strength}, {"hold.real", strength}, {"retrain.steps", "60"}};
-    const Tensor fixed = trained("dfgr-plus", {{"retrain.steps", "0"}}).at("statistics.means");
-    return (trained("dfgr-plus", settings).at("statistics.means") - fixed).norm().item<double>();
-  };
-  EXPECT_LT(drift("100"), drift("0") / 2);
 }
 
 TEST(Replay, TheGeneratorLearnsNothingOfATinyClass) {

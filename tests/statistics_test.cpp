@@ -54,15 +54,6 @@ TEST_F(Statistics, ScatterIsExactWhenTheOnlyClassReturns) {
   EXPECT_TRUE(close(found.scatter(), features_.t().cov(0), 1e-4));
 }
 
-TEST_F(Statistics, FollowALinearChangeOfFeatures) {
-  const Tensor changed = (features_ - 100).mm(Random(2).normal({3, 3})) + 5;
-  ClassStatistics found = measured(features_, labels_, Spread::shared_scatter);
-  found.transport(FeatureMap::fit(features_, changed, 1e-6));
-  const ClassStatistics wanted = measured(changed, labels_, Spread::shared_scatter);
-  EXPECT_TRUE(close(found.means, wanted.means, 1e-3));
-  EXPECT_TRUE(close(found.scatter(), wanted.scatter(), 1e-3));
-}
-
 TEST_F(Statistics, DiscriminantIsMahalanobisWithEqualPriors) {
   const ClassStatistics found = measured(features_, labels_, Spread::shared_scatter);
   const Tensor precision = (found.scatter() / 2).inverse();

@@ -66,7 +66,7 @@ class Learner {
 
   void rename_class(const std::string& from, const std::string& to);
 
-  // The next four need the method `analytic`.
+  // The next four need the method `analytic` or `dfgr-plus`.
 
   /// Makes the classes one, together with `into` if that exists.
   void join_classes(const std::vector<std::string>& classes, const std::string& into);

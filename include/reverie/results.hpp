@@ -19,7 +19,7 @@ struct Prediction {
   std::string input;       ///< A path, or "file#index" for an image inside a file.
   std::vector<Guess> top;  ///< Most probable first. Empty if the image could not be read.
   std::string error;       ///< Why it could not be read.
-  /// Whether the image is unlike every class. Only `analytic` judges this.
+  /// Whether the image is unlike every class. `analytic` and `dfgr-plus` judge this.
   std::optional<bool> unknown = {};
 };
 
@@ -74,7 +74,7 @@ struct LearnedClass {
   std::string name;
   std::int64_t images = 0;
   std::string fingerprint = {};  ///< One hash over all those images, to notice them if they return.
-  /// Of a new class, under `analytic`: images that were scored before they were learned.
+  /// Of a new class, under `analytic` and `dfgr-plus`: images scored before they were learned.
   std::int64_t held_out = 0;
   std::int64_t correct = 0;
   std::string collides_with = {};  ///< An older class that took many of them.

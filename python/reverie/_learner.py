@@ -207,17 +207,17 @@ class Learner:
             core.rename_class(old, new)
 
     def join_classes(self, classes: Sequence[str], into: str) -> None:
-        """Makes the classes one. Needs the method `analytic`."""
+        """Makes the classes one. Needs `analytic` or `dfgr-plus`."""
         with self._changing() as core:
             core.join_classes(names_of(classes), into)
 
     def drop_classes(self, classes: Sequence[str]) -> None:
-        """Removes the classes. Needs the method `analytic`."""
+        """Removes the classes. Needs `analytic` or `dfgr-plus`."""
         with self._changing() as core:
             core.drop_classes(names_of(classes))
 
     def merge(self, other: Learner) -> None:
-        """Adds what an `analytic` model with the same features has learned."""
+        """Adds what a model with the same method and features has learned."""
         with self._changing() as core:
             core.merge(other._core)
 

@@ -13,6 +13,14 @@ Tensor shift_randomly(const Tensor& images, int64_t reach, Random random) {
       .gather(2, positions(2).unsqueeze(1).unsqueeze(3).expand_as(images));
 }
 
+Tensor mirror_randomly(const Tensor& images, const Tensor& allowed, Random random) {
+  const Tensor chosen = allowed & (random.uniform({images.size(0)}) < 0.5);
+  const Tensor columns = at::arange(images.size(2));
+  const Tensor taken = at::where(chosen.view({-1, 1}), columns.flip(0), columns);
+  return images.gather(2,
+                       upload(taken, images.device()).unsqueeze(1).unsqueeze(3).expand_as(images));
+}
+
 Tensor turn(const Tensor& images, const Tensor& turns) {
   const Tensor all =
       at::cat({images, images.rot90(1, {1, 2}), images.rot90(2, {1, 2}), images.rot90(3, {1, 2})});

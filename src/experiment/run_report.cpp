@@ -129,12 +129,12 @@ void add_run(Page& page, const RunRecord& run, const Runtime& runtime) {
     if (mapped || task == last) add_confusion_after(page, run, task);
   }
   add_training_curves(page, run.file(".metrics.jsonl"), classes);
-  if (run.model.settings.contains("replay.pool") && fs::exists(run.file(".reverie"))) {
-    const Learner learner = Learner::load(run.file(".reverie"), runtime);
-    report::add_generated(page, classes, [&](int64_t per_class) {
-      return learner.trained().method->dream(per_class, Random(0), Engine(runtime));
-    });
-  }
+  if (!run.model.settings.contains("generator.width") || !fs::exists(run.file(".reverie"))) return;
+  const Learner learner = Learner::load(run.file(".reverie"), runtime);
+  const auto dream = [&](int64_t per_class) {
+    return learner.trained().method->dream(per_class, Random(0), Engine(runtime));
+  };
+  if (dream(1).defined()) report::add_generated(page, classes, dream);
 }
 
 }  // namespace

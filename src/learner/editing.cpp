@@ -6,19 +6,20 @@
 #include "core/text.hpp"
 #include "data/codecs.hpp"
 #include "learner/model.hpp"
-#include "methods/analytic.hpp"
+#include "methods/closed_form.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
 namespace {
 
-Analytic& as_analytic(const Model& model, const std::string& action) {
-  auto* analytic = dynamic_cast<Analytic*>(model.method.get());
-  if (analytic == nullptr) {
-    fail<UsageError>("only analytic models can {}: {} keeps its classes in trained weights", action,
-                     model.record.method);
+ClosedForm& as_closed_form(const Model& model, const std::string& action) {
+  auto* method = dynamic_cast<ClosedForm*>(model.method.get());
+  if (method == nullptr) {
+    fail<UsageError>(
+        "only analytic and dfgr-plus models can {}: {} keeps its classes in trained weights",
+        action, model.record.method);
   }
-  return *analytic;
+  return *method;
 }
 
 std::size_t position_of(const std::string& name, const std::vector<std::string>& classes) {
@@ -52,7 +53,7 @@ void rename_in_tasks(ModelRecord& record, const std::vector<std::string>& names)
 /// Gives each class the name at its position. Classes of one name join, and "" drops a class.
 std::shared_ptr<const Model> regrouped(Model model, const std::vector<std::string>& names,
                                        const std::string& action) {
-  Analytic& analytic = as_analytic(model, action);
+  ClosedForm& method = as_closed_form(model, action);
   rename_in_tasks(model.record, names);
   std::vector<std::string>& classes = model.record.classes;
   classes.clear();
@@ -66,7 +67,7 @@ std::shared_ptr<const Model> regrouped(Model model, const std::vector<std::strin
     }
     groups[group].push_back(static_cast<int64_t>(i));
   }
-  analytic.regroup(groups);
+  method.regroup(groups);
   return std::make_shared<Model>(std::move(model));
 }
 
@@ -115,7 +116,7 @@ void Learner::merge(const Learner& other) {
   Model next = copy_of(trained(), Engine(runtime_).device());
   ModelRecord& record = next.record;
   const ModelRecord& theirs = other.trained().record;
-  as_analytic(next, "be merged").append(as_analytic(other.trained(), "be merged"));
+  as_closed_form(next, "be merged").append(as_closed_form(other.trained(), "be merged"));
   if (theirs.input != record.input) {
     fail("its features differ: it scales images to another size or colour");
   }

@@ -10,6 +10,7 @@
 #include "data/codecs.hpp"
 #include "learner/metrics_log.hpp"
 #include "learner/model.hpp"
+#include "methods/closed_form.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
 #include "store/checkpoint.hpp"
@@ -20,11 +21,35 @@ namespace {
 // The share of a new class's held-out images that one old class must take to collide with it.
 constexpr double kCollisionShare = 0.25;
 
+/// What auto takes where there is no backbone: dfgr-plus, with the options that were given, and
+/// without the parts that add no accuracy. Null if only analytic can take the options.
+std::unique_ptr<Method> from_scratch(const ModelRecord& record, ImageShape native) {
+  Settings given = {{"generator.steps", "0"}};
+  if (native.channels == 1) given["expert.steps"] = "0";
+  for (const OptionInfo& option : method_options(record.method)) {
+    const std::string& value = record.settings.at(option.name);
+    if (value != option.value && !option.name.starts_with("backbone")) given[option.name] = value;
+  }
+  try {
+    std::unique_ptr<Method> method = make_method("dfgr-plus", record.budget, given);
+    method->input_shape(native);
+    return method;
+  } catch (const UsageError&) {
+    return nullptr;
+  }
+}
+
 /// The model that a first task with images of the shape `native` starts from.
 Model first_model(ModelRecord record, ImageShape native, Initializer& initializer,
                   const Engine& engine) {
   std::unique_ptr<Method> method = make_method(record.method, record.budget, record.settings);
   method->settle(native, engine);
+  if (record.is_automatic && options_of(*method).values().at("backbone") == "none") {
+    if (std::unique_ptr<Method> better = from_scratch(record, native)) {
+      method = std::move(better);
+      record.method = "dfgr-plus";
+    }
+  }
   record.settings = options_of(*method).values();
   record.native = native;
   record.input = method->input_shape(native);
@@ -46,7 +71,7 @@ bool leave_out_repeats(TaskData& data, const Model& model, const Engine& engine)
     engine.warn("the model has already learned exactly these images, and stays as it is");
     return false;
   }
-  if (!repeated.empty() && model.method->only_sums()) {
+  if (!repeated.empty() && dynamic_cast<const ClosedForm*>(model.method.get()) != nullptr) {
     engine.warn(fmt::format("already learned, and not counted again: {}", fmt::join(names, ", ")));
     data.drop_classes(repeated);
   }
@@ -87,9 +112,12 @@ void require_room(const Model& model, const Tensor& image, const Engine& engine)
     if (name.ends_with(".batch")) batch = std::max(batch, parse_number<double>(value).value_or(0));
   }
   int64_t per_image = 0;
-  forward(model.method->network(engine), to_input(image), {.engine = engine, .bytes = &per_image});
-  require_memory((kCopiesToTrain * stored) + (batch * static_cast<double>(per_image)), "this task",
-                 "use smaller batches, images or networks");
+  const std::optional<Memory> solved = model.method->memory(engine);
+  forward(solved ? solved->trunk : model.method->network(engine), to_input(image),
+          {.engine = engine, .bytes = &per_image});
+  require_memory(((solved ? kCopiesToSolve : kCopiesToTrain) * stored) +
+                     (batch * static_cast<double>(per_image)),
+                 "this task", "use smaller batches, images or networks");
 }
 
 /// Text that differs whenever the model after the task would.

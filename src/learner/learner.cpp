@@ -17,6 +17,7 @@ Learner::Learner(const LearnerOptions& options, Runtime runtime) : runtime_(std:
   const Engine checked(runtime_);
   ModelRecord record;
   record.method = method_info("auto").name;
+  record.is_automatic = true;
   record.budget = "standard";
   model_ = std::make_shared<Model>(Model{record, nullptr});
   configure(options);
@@ -55,7 +56,7 @@ void Learner::dream(const fs::path& png, int per_class, std::uint64_t seed) cons
   check_output(png, {".png"});
   const Tensor images = model.method->dream(per_class, Random(seed), Engine(runtime_));
   if (!images.defined())
-    fail("method {} has no image generator; dfgr, dfgr-plus, dfcil and mfgr have",
+    fail("this {} model has no image generator; --method dfgr, dfgr-plus, dfcil or mfgr trains one",
          model.record.method);
   write_file(png, encode_sheet(images.cpu(), model.record.classes));
 }

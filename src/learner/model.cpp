@@ -107,6 +107,7 @@ ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
     }
     if (method != record.method) record.settings.clear();
     record.method = method;
+    record.is_automatic = *options.method == "auto";
   }
   Settings settings = options.budget ? with_budget(record, *options.budget) : record.settings;
   for (const auto& [name, value] : options.settings) {

@@ -19,6 +19,7 @@ struct ModelRecord {
   ImageShape native;  ///< Of the first task's images; 0 x 0 if their sizes differ.
   std::vector<std::string> classes;
   std::vector<TaskInfo> tasks;
+  bool is_automatic = false;  ///< The first task may choose another method. Not saved.
 
   /// Whether the first task has fixed the networks.
   bool is_built() const { return input.values() > 0; }

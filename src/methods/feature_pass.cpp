@@ -48,8 +48,7 @@ std::vector<Tensor> whole_classes(const std::vector<Tensor>& members, const Engi
 }  // namespace
 
 ClassStatistics FeaturePass::run(const ClassStatistics& before, const Task& task) const {
-  Engine engine = task.engine;
-  if (!resumable) engine.checkpoint = nullptr;
+  const Engine& engine = task.engine;
   const TaskData& data = task.data;
   const Network network = frozen(trunk);
   const auto features_at = [&](const Tensor& indices) {
@@ -97,9 +96,10 @@ ClassStatistics FeaturePass::run(const ClassStatistics& before, const Task& task
   return update.result();
 }
 
-void declare_veil(OptionTable& table, bool& veiled) {
-  table.add("privacy.veil", veiled,
-            "Keep images from being rebuilt out of statistics of features made from scratch.");
+std::vector<Tensor> members_not_held_out(const Task& task, double share) {
+  std::vector<Tensor> members = task.data.members_in_secret_order();
+  split_off(members, task.classes.old, share);
+  return members;
 }
 
 }  // namespace reverie

@@ -5,6 +5,7 @@
 namespace reverie {
 
 /// One pass over a task's images, which adds their features to class statistics. Ranks share it.
+/// Its checkpoints are large, so it must be the last work of the task.
 struct FeaturePass {
   Network trunk;
   bool veiled = false;  ///< See train/veil.hpp.
@@ -13,13 +14,10 @@ struct FeaturePass {
   double held_out = 0;
   std::function<Linear(const ClassStatistics&)> solve = {};
 
-  /// Whether to checkpoint, which only a task's last stretch of work can afford.
-  bool resumable = false;
-
   ClassStatistics run(const ClassStatistics& before, const Task& task) const;
 };
 
-/// Declares the option that sets `veiled`.
-void declare_veil(OptionTable& table, bool& veiled);
+/// The positions of each class's images, less those that a pass would hold out.
+std::vector<Tensor> members_not_held_out(const Task& task, double share);
 
 }  // namespace reverie

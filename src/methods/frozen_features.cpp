@@ -1,7 +1,6 @@
 #include "methods/frozen_features.hpp"
 
 #include "core/fail.hpp"
-#include "data/sampler.hpp"
 #include "nets/pretrained.hpp"
 #include "store/safetensors.hpp"
 
@@ -11,23 +10,6 @@ namespace {
 constexpr const char* kPhotoBackbone = "facebook/dinov2-small";
 constexpr int64_t kPretrainedSide = 224;
 constexpr int64_t kMostSmallPixels = int64_t{64} * 64;
-constexpr int64_t kImagesForFilters = 1024;
-
-// Filters from fewer images would be pieces of those images.
-constexpr int64_t kLeastImagesForFilters = 50;
-
-/// Made-up pictures of soft-edged blots, in the shape of `images`.
-Tensor blots_like(const Tensor& images, Random random) {
-  const auto field = [&](int64_t cell, int64_t channels) {
-    const Tensor coarse = random.fork(cell).normal(
-        {images.size(0), channels, 1 + (images.size(1) / cell), 1 + (images.size(2) / cell)});
-    return at::upsample_bicubic2d(coarse, {images.size(1), images.size(2)},
-                                  /*align_corners=*/false);
-  };
-  const Tensor light =
-      (8 * field(5, 1)).sigmoid() * (field(8, images.size(3)) + (0.5 * field(2, 1)) + 1).sigmoid();
-  return to_pixels((2 * light) - 1).to(images.device());
-}
 
 void require_hash(const Tensor& file, const std::string& hash, const std::string& name) {
   if (const std::string found = hash_of(file); found != hash) {
@@ -84,28 +66,21 @@ void FrozenFeatures::build(ImageShape input) {
   if (is_pretrained() == hash_.empty()) {
     fail<UsageError>("the model's features cannot change to those of backbone '{}'", name_);
   }
-  if (uses_patches()) patches_ = PatchFeatures::blank(input, width_);
+  if (uses_patches()) patches_ = PatchFeatures::blank(input, {width_, {4}, 14 * width_, {3}});
 }
 
 void FrozenFeatures::prepare(const Task& task) {
   if (is_pretrained()) {
     embedded_ = embed_ ? checked_weights(task.engine) : at::empty({0}, at::kByte);
   } else if (uses_patches() && !patches_.is_fitted()) {
-    Sampler sampler =
-        Sampler::class_balanced(task.data.labels(), task.random.fork("filter images"));
-    Tensor images = task.data.batch(sampler.indices(0, kImagesForFilters)).images;
-    if (task.data.size() < kLeastImagesForFilters)
-      images = blots_like(images, task.random.fork("blots"));
-    patches_.fit(images, task.random.fork("filters"), task.engine);
+    patches_.fit(task.data, task.random, task.engine);
   }
 }
 
 bool FrozenFeatures::same_as(const FrozenFeatures& other) const {
   if (hash_ != other.hash_ || size() != other.size() || uses_patches() != other.uses_patches())
     return false;
-  return !uses_patches() ||
-         (patches_.first.weight.cpu().equal(other.patches_.first.weight.cpu()) &&
-          patches_.second.weight.cpu().equal(other.patches_.second.weight.cpu()));
+  return !uses_patches() || patches_.same_as(other.patches_);
 }
 
 Tensor FrozenFeatures::checked_weights(const Engine& engine) const {

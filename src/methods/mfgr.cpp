@@ -13,7 +13,7 @@ namespace {
 class Mfgr final : public TeacherReplay {
  public:
   explicit Mfgr(Budget budget) : TeacherReplay(ReplayOptions::of_dfgr(budget)) {
-    common_.training = common_.training.tuned(3e-5, 1, false);
+    common_.training = common_.training.tuned(1e-5, 1, false);
   }
 
   void declare(OptionTable& table) override {

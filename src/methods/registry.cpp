@@ -24,8 +24,9 @@ MethodInfo reference(const char* name, const char* summary) {
 
 std::vector<Entry>& entries() {
   static std::vector<Entry> all = {
-      {{"analytic", "A closed-form head on frozen features; what auto chooses"}, make_analytic},
-      {{"dfgr-plus", "Our DFGR: classifies from class statistics that follow the features"},
+      {{"analytic", "A closed-form head on frozen features; auto's choice with a backbone"},
+       make_analytic},
+      {{"dfgr-plus", "A closed-form head and an expert for each task; auto's choice from scratch"},
        make_dfgr_plus},
       {{"dfgr", "Data-free generative replay, as published"}, make_dfgr},
       {{"ewgn-plus", "Our EWGN: a context for each task, gated by input density"}, make_ewgn_plus},

@@ -6,7 +6,7 @@
 
 namespace reverie {
 
-/// Of the method of that name, or of the one that "auto" stands for.
+/// Of the method of that name, or of the one whose options "auto" takes.
 MethodInfo method_info(const std::string& name);
 
 /// A method with its budget's defaults, overridden by `settings`.

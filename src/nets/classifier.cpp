@@ -45,22 +45,6 @@ Classifier resnet(ImageShape input, int64_t width, Initializer& initializer) {
   return Classifier::over(trunk + sequence(LeakyRelu{}, GridPool{1}), 16 * width);
 }
 
-Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer) {
-  const auto stage = [&](int64_t in, int64_t out) {
-    return sequence(initializer.conv(in, out, 3, /*bias=*/false), Initializer::batch_norm(out),
-                    LeakyRelu{0}, AveragePool{});
-  };
-  const auto tap = [](int64_t side, const Network& deeper) {
-    return sequence(Concat{{sequence(GridPool{side}), deeper}});
-  };
-  const Network first = stage(input.channels, width);
-  const Network second = stage(width, 2 * width);
-  const Network third = stage(2 * width, 4 * width);
-  const Network fourth = stage(4 * width, 8 * width);
-  const Network trunk = first + second + tap(4, third + tap(2, fourth + sequence(GridPool{1})));
-  return Classifier::over(trunk + sequence(SquareRoot{}), ((2 * 16) + (4 * 4) + 8) * width);
-}
-
 Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer, int64_t layers) {
   Network trunk = sequence(Flatten{}, Rescale{0.5, 0.5});
   for (int64_t layer = 0; layer < layers; ++layer) {

@@ -31,10 +31,6 @@ struct Classifier {
 /// DFGR's five residual blocks, of `width` to 16 x `width` channels.
 Classifier resnet(ImageShape input, int64_t width, Initializer& initializer);
 
-/// Four plain convolutions of `width` to 8 x `width` channels. Its features pool each of the last
-/// three over a grid, since early layers tell apart classes that later ones were not trained on.
-Classifier pyramid(ImageShape input, int64_t width, Initializer& initializer);
-
 /// The EWGN paper's baselines, on pixels from 0 to 1.
 Classifier mlp(ImageShape input, int64_t hidden, Initializer& initializer, int64_t layers = 1);
 Classifier cnn(ImageShape input, Initializer& initializer);

@@ -147,6 +147,10 @@ struct Runner {
   }
 
   Tensor operator()(const GridPool& layer) const {
+    if (layer.blur > 0) {
+      const Tensor shares = upload(layer.shares(x.size(2), x.size(3)).to(x.dtype()), x.device());
+      return shares.expand({x.size(0), -1, -1}).bmm(as_rows(x)).flatten(1).to(at::kFloat);
+    }
     const bool half = x.size(2) == 2 * layer.side && x.size(3) == 2 * layer.side;
     const Tensor cells =
         half ? (*this)(AveragePool{}) : at::adaptive_avg_pool2d(x, {layer.side, layer.side});
@@ -194,6 +198,15 @@ struct Runner {
     parts.reserve(layer.branches.size());
     for (const Network& branch : layer.branches) parts.push_back(forward(branch, x, pass));
     return at::cat(parts, 1);
+  }
+
+  Tensor operator()(const Views& layer) const {
+    if (layer.kind == Views::Kind::mirror) {
+      const std::vector<Tensor> both = forward(layer.body, at::cat({x, x.flip(3)}), pass).chunk(2);
+      return (both[0] + both[1]) / 2;
+    }
+    const Tensor all = at::cat({x, x.rot90(1, {2, 3}), x.rot90(2, {2, 3}), x.rot90(3, {2, 3})});
+    return at::cat(forward(layer.body, all, pass).chunk(4), 1);
   }
 
   Tensor operator()(const SelfAttention& layer) const {

@@ -14,6 +14,8 @@ void rewrite_all(Network& network, void (*rewrite)(Network&)) {
       rewrite_all(residual->shortcut, rewrite);
     } else if (auto* concat = std::get_if<Concat>(&layer.kind)) {
       for (Network& branch : concat->branches) rewrite_all(branch, rewrite);
+    } else if (auto* views = std::get_if<Views>(&layer.kind)) {
+      rewrite_all(views->body, rewrite);
     } else if (auto* conditioned = std::get_if<Conditioned>(&layer.kind)) {
       rewrite_all(conditioned->condition, rewrite);
       rewrite_all(conditioned->body, rewrite);

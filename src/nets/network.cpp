@@ -41,6 +41,16 @@ Slots slots_of(SelfAttention& layer, const std::string& name) {
 
 }  // namespace
 
+Tensor GridPool::shares(int64_t height, int64_t width) const {
+  const auto along = [&](int64_t size) {
+    if (blur == 0) return at::adaptive_avg_pool1d(at::eye(size), side).t().contiguous();
+    const Tensor places = (at::arange(size) + 0.5) * side / size;
+    const Tensor gaps = places - (at::arange(side) + 0.5).unsqueeze(1);
+    return ((gaps / blur).square() / -2).softmax(1);
+  };
+  return at::kron(along(height), along(width));
+}
+
 Network operator+(Network first, const Network& second) {
   first.layers.insert(first.layers.end(), second.layers.begin(), second.layers.end());
   return first;

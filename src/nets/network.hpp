@@ -73,6 +73,10 @@ struct MaxPool {
 /// Averages over a grid of `side` x `side` cells, to a vector in fp32.
 struct GridPool {
   int64_t side = 1;
+  double blur = 0;  ///< If not 0, cells are Gaussians with this deviation, in cells.
+
+  /// [cells, height x width]: each pixel's share in each cell.
+  Tensor shares(int64_t height, int64_t width) const;
 };
 
 /// Doubles the size, by nearest neighbour.
@@ -104,6 +108,17 @@ struct Residual {
 /// Each branch's vector for the same input, end to end.
 struct Concat {
   std::vector<Network> branches;
+};
+
+/// Runs `body` on several views of a square image.
+struct Views {
+  enum class Kind : std::uint8_t {
+    mirror,  ///< The mean of its vectors for the image and its mirror image.
+    turns,   ///< Its vectors for the four quarter turns, end to end.
+  };
+
+  Kind kind;
+  Network body;
 };
 
 /// SAGAN's self-attention, with keys and values max-pooled.
@@ -202,7 +217,7 @@ struct Layer {
                MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
                SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention, Gelu,
                SwiGlu, FirstToken, Conditioned, Condition, Generated, Centre, UnitLength,
-               LogSoftmax, GaussianMixture, LogSum, Custom>
+               LogSoftmax, GaussianMixture, LogSum, Views, Custom>
       kind;
 };
 

@@ -1,15 +1,29 @@
 #include "nets/patch_features.hpp"
 
+#include "data/sampler.hpp"
+
 namespace reverie {
 namespace {
 
-constexpr int64_t kFirstGrid = 4;
-constexpr int64_t kSecondGrid = 3;
+constexpr int64_t kImagesForFilters = 1024;
 constexpr int64_t kPatches = 30000;
 constexpr int64_t kIterations = 10;
-// Added to every variance before whitening, as a share of their mean, so that noise stays small.
-constexpr double kFirstFloor = 0.05;
 constexpr double kSecondFloor = 0.7;
+// Filters from fewer images would be pieces of those images.
+constexpr int64_t kLeastImagesForFilters = 50;
+
+/// Made-up pictures of soft-edged blots, in the shape of `images`.
+Tensor blots_like(const Tensor& images, Random random) {
+  const auto field = [&](int64_t cell, int64_t channels) {
+    const Tensor coarse = random.fork(cell).normal(
+        {images.size(0), channels, 1 + (images.size(1) / cell), 1 + (images.size(2) / cell)});
+    return at::upsample_bicubic2d(coarse, {images.size(1), images.size(2)},
+                                  /*align_corners=*/false);
+  };
+  const Tensor light =
+      (8 * field(5, 1)).sigmoid() * (field(8, images.size(3)) + (0.5 * field(2, 1)) + 1).sigmoid();
+  return to_pixels((2 * light) - 1).to(images.device());
+}
 
 Tensor unit_rows(const Tensor& rows) {
   return rows / rows.norm(2, 1, true).clamp_min(1e-12);
@@ -68,30 +82,51 @@ Network between() {
   return sequence(AveragePool{}, SquareRoot{});
 }
 
-}  // namespace
-
-PatchFeatures PatchFeatures::blank(ImageShape input, int64_t width) {
-  const auto conv = [](int64_t in, int64_t out, int64_t side) {
-    return Conv{{at::zeros({out, in, side, side}), at::zeros({out})}};
-  };
-  return {conv(input.channels, 2 * width, 5), conv(2 * width, 28 * width, 3)};
+Network back(const Conv& second, GridPool pool) {
+  return between() + sequence(second, LeakyRelu{0}, pool);
 }
 
-void PatchFeatures::fit(const Tensor& images, Random random, const Engine& engine) {
+}  // namespace
+
+PatchFeatures PatchFeatures::blank(ImageShape input, const Design& design) {
+  const auto conv = [](int64_t in, int64_t filters, int64_t side) {
+    return Conv{{at::zeros({2 * filters, in, side, side}), at::zeros({2 * filters})}};
+  };
+  return {design, conv(input.channels, design.first_filters, 5),
+          conv(2 * design.first_filters, design.second_filters, 3)};
+}
+
+void PatchFeatures::fit(const TaskData& data, Random random, const Engine& engine) {
+  Sampler sampler = Sampler::class_balanced(data.labels(), random.fork("filter images"));
+  Tensor images = data.batch(sampler.indices(0, kImagesForFilters)).images;
+  if (data.size() < kLeastImagesForFilters) images = blots_like(images, random.fork("blots"));
   const Tensor input = to_input(images);
-  fit_layer(first, (input + 1) / 2, kFirstFloor, random.fork("first"));
+  fit_layer(first, (input + 1) / 2, design.floor, random.fork("filters").fork("first"));
   fit_layer(second, forward(front(first) + between(), input, {engine}), kSecondFloor,
-            random.fork("second"));
+            random.fork("filters").fork("second"));
+}
+
+bool PatchFeatures::same_as(const PatchFeatures& other) const {
+  return first.weight.cpu().equal(other.first.weight.cpu()) &&
+         second.weight.cpu().equal(other.second.weight.cpu());
 }
 
 int64_t PatchFeatures::size() const {
-  return (first.weight.size(0) * kFirstGrid * kFirstGrid) +
-         (second.weight.size(0) * kSecondGrid * kSecondGrid);
+  return (first.weight.size(0) * design.first_pool.side * design.first_pool.side) +
+         (second.weight.size(0) * design.second_pool.side * design.second_pool.side);
 }
 
 Network PatchFeatures::network() const {
-  const Network deeper = between() + sequence(second, LeakyRelu{0}, GridPool{kSecondGrid});
-  return front(first) + sequence(Concat{{sequence(GridPool{kFirstGrid}), deeper}}, SquareRoot{});
+  const Concat both{{sequence(design.first_pool), back(second, design.second_pool)}};
+  return front(first) + sequence(both, SquareRoot{});
+}
+
+Network PatchFeatures::shallow() const {
+  return front(first) + sequence(design.first_pool, SquareRoot{});
+}
+
+Network PatchFeatures::deep() const {
+  return front(first) + back(second, design.second_pool) + sequence(SquareRoot{});
 }
 
 Slots PatchFeatures::slots() {

@@ -67,7 +67,8 @@ Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& da
   bool valid = shape.size() <= kMaxDimensions && begin >= 0 && begin <= end && end <= data.numel();
   // An empty tensor's other sizes must not overflow either: they make its strides.
   for (const int64_t size : shape) {
-    valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
+    valid =
+        valid && size >= 0 && !__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
   }
   if (std::ranges::count(shape, 0) > 0) bytes = 0;
   if (!valid || bytes != end - begin) fail("tensor '{}' does not fit its place in the file", name);

@@ -2,6 +2,8 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "train/muon.hpp"
+
 namespace reverie {
 namespace {
 
@@ -25,6 +27,15 @@ Adam::~Adam() {
   for (const Entry& entry : entries_) {
     entry.parameter.mutable_grad().reset();
     entry.parameter.set_requires_grad(false);
+  }
+}
+
+void Adam::step_convolutions(double rate, at::ScalarType precision) {
+  const at::NoGradGuard no_gradients;
+  for (const Entry& entry : entries_) {
+    if (entry.parameter.dim() != 4 || !entry.parameter.grad().defined()) continue;
+    muon_step(entry.parameter, std::exchange(entry.parameter.mutable_grad(), Tensor()), entry.mean,
+              rate, precision);
   }
 }
 

@@ -15,6 +15,9 @@ class Adam {
   Adam& operator=(const Adam&) = delete;
   ~Adam();
 
+  /// Applies the convolutions' gradients by Muon instead, and drops them.
+  void step_convolutions(double rate, at::ScalarType precision);
+
   /// Applies the gradients and drops them.
   void step(double rate);
 

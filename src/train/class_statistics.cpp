@@ -21,18 +21,6 @@ void add_by_class(const Tensor& sums, const Tensor& labels, const Tensor& values
   }
 }
 
-FeatureMap FeatureMap::fit(const Tensor& from, const Tensor& to, double ridge) {
-  const auto samples = static_cast<double>(from.size(0));
-  const Tensor x = from - from.mean(0);
-  const Tensor drift = (to - to.mean(0)) - x;
-  const Tensor covariance = (x.t().mm(x) / samples).to(at::kDouble);
-  covariance.diagonal() += (ridge * covariance.diagonal().mean()) + 1e-12;
-  Tensor matrix = solve_symmetric(covariance, x.t().mm(drift) / samples).to(at::kFloat);
-  const Tensor missed = drift - x.mm(matrix);
-  matrix.diagonal() += 1;
-  return {matrix, to.mean(0) - from.mean(0).matmul(matrix), missed.t().mm(missed) / samples};
-}
-
 ClassStatistics ClassStatistics::empty(int64_t features, Spread spread) {
   return {at::zeros({0}, at::kLong), at::zeros({0, features}), at::zeros({0, features}),
           at::zeros({0}),
@@ -79,12 +67,6 @@ void ClassStatistics::regroup(const ClassGroups& groups) {
   const double kept = static_cast<double>(groups.size()) / static_cast<double>(counts.size(0));
   next.packed_scatter = pack_lower(between).add_(packed_scatter, kept);
   *this = next;
-}
-
-void ClassStatistics::transport(const FeatureMap& map) {
-  means = at::addmm(map.offset, means, map.matrix);
-  packed_scatter =
-      pack_lower(map.matrix.t().mm(scatter()).mm(map.matrix) + ((counts > 0).sum() * map.residual));
 }
 
 Tensor ClassStatistics::covariance(double shrinkage) const {

@@ -4,17 +4,6 @@
 
 namespace reverie {
 
-/// features x matrix + offset, give or take noise of covariance `residual`.
-struct FeatureMap {
-  Tensor matrix;
-  Tensor offset;
-  Tensor residual;
-
-  /// Ridge regression from `from` to `to`, both [samples, features], pulled towards the identity.
-  /// `ridge` is relative to the mean variance of a feature.
-  static FeatureMap fit(const Tensor& from, const Tensor& to, double ridge);
-};
-
 /// For each new class, the positions of the old ones that it is made of.
 using ClassGroups = std::vector<std::vector<int64_t>>;
 
@@ -43,9 +32,6 @@ struct ClassStatistics {
   /// Joins, reorders and drops classes. Only the sum of the covariances is kept, so their mean
   /// stands in for that of a class that is joined or dropped.
   void regroup(const ClassGroups& groups);
-
-  /// Carries the means and the shared scatter over to changed features.
-  void transport(const FeatureMap& map);
 
   /// The shared covariance, plus `shrinkage` times its mean variance on the diagonal.
   Tensor covariance(double shrinkage) const;

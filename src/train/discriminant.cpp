@@ -16,30 +16,48 @@ constexpr double kCrowdingPower = 0.12;
 // A class's own spread counts as much as the pooled one once it has this many images.
 constexpr double kPooledImages = 10;
 
+/// The mean of the shared covariance's diagonal.
+Tensor mean_variance(const ClassStatistics& statistics) {
+  const Tensor rows = at::arange(statistics.means.size(1), statistics.counts.options());
+  const Tensor diagonal = statistics.packed_scatter.index({(rows * (rows + 3)).floor_divide(2)});
+  return diagonal.mean(at::kDouble) / (statistics.counts > 0).sum().clamp_min(1);
+}
+
 }  // namespace
 
 Linear discriminant(const ClassStatistics& statistics, const DiscriminantOptions& options) {
-  // Centred, so that the logits stay small enough for fp32.
-  const Tensor centre = statistics.means.mean(0, false, at::kDouble);
+  const Tensor noise = statistics.noise.to(at::kDouble);
+  // Centred, so that the logits stay small enough for fp32. Classes without noise decide where.
+  const Tensor trust = (noise + 1e-30).reciprocal();
+  const Tensor centre = (trust / trust.sum()).matmul(statistics.means.to(at::kDouble));
   const Tensor centred = statistics.means - centre;
-  const Tensor covariance = statistics.covariance(options.shrinkage);
   const Tensor probes =
       Random(0).normal({kTraceProbes, centre.size(0)}).sign().to(centre.options());
-  const auto solved = solve_symmetric(covariance, at::cat({centred, probes}).t())
-                          .t()
-                          .split_with_sizes({centred.size(0), kTraceProbes});
-  const Tensor& weight = solved[0];
-  Tensor bias = -(weight * (centre + (centred / 2))).sum(1);
-  // Noise in a mean adds a known amount to every distance from it. The trace is Hutchinson's
-  // estimate.
-  const Tensor inverse_trace = (solved[1] * probes).sum() / kTraceProbes;
-  bias += statistics.noise * inverse_trace / 2;
-  if (options.correct_small_classes) {
-    // The trace of the inverse times the covariance before shrinkage.
-    const Tensor ridge = covariance.diagonal().mean() - statistics.variances.mean();
-    const Tensor dimensions = centre.size(0) - (ridge * inverse_trace);
-    bias += dimensions.clamp_min(0) / (2 * statistics.counts.clamp_min(1));
+  const Tensor covariance = statistics.covariance(options.shrinkage);
+  const Tensor diagonal = covariance.diagonal().clone();
+  const Tensor spread = mean_variance(statistics);
+
+  // Through the plain inverse, the noise in a mean would drown every image's distance from it. So
+  // noisy classes get a ridge of about twice their noise, in steps of four, which share a solve.
+  const Tensor ridges = at::pow(4, ((2 * noise).log() / std::log(4)).round());
+  const Tensor weight = at::empty_like(centred);
+  const Tensor inflation = at::empty_like(noise);
+  for (const Tensor& ridge : std::get<0>(at::_unique(ridges)).unbind()) {
+    const Tensor classes = (ridges == ridge).nonzero().flatten();
+    covariance.diagonal().copy_(diagonal + ridge);
+    const auto solved = solve_symmetric(covariance, at::cat({centred.index({classes}), probes}).t())
+                            .t()
+                            .split_with_sizes({classes.size(0), kTraceProbes});
+    weight.index_put_({classes}, solved[0]);
+    // Noise and few images add known amounts to a mean's distances. The trace is Hutchinson's.
+    const Tensor inverse_trace = (solved[1] * probes).sum() / kTraceProbes;
+    const Tensor dimensions = centre.size(0) - ((diagonal.mean() + ridge - spread) * inverse_trace);
+    const Tensor added =
+        ((noise - trust.sum().reciprocal()) * inverse_trace) +
+        (options.small_class_share * dimensions.clamp_min(0) / statistics.counts.clamp_min(1));
+    inflation.index_put_({classes}, added.index({classes}));
   }
+  const Tensor bias = (inflation / 2) - (weight * (centre + (centred / 2))).sum(1);
   return {{weight.to(at::kFloat).contiguous(), bias.to(at::kFloat)}};
 }
 

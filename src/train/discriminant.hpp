@@ -9,8 +9,8 @@ namespace reverie {
 struct DiscriminantOptions {
   double shrinkage = 0;
   /// A mean of few images lies further from new images than the true mean does, which would count
-  /// against small classes. This gives them the expected difference back.
-  bool correct_small_classes = false;
+  /// against small classes. They get this share of the expected difference back.
+  double small_class_share = 0;
 };
 
 /// The linear discriminant with equal priors.

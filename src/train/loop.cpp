@@ -110,6 +110,7 @@ void train(const Phase& phase, Random random, const Engine& engine) {
     const at::NoGradGuard no_gradients;
     if (engine.ranks() > 1) average_over_ranks(phase, loss, engine);
     if (phase.add_gradients) phase.add_gradients();
+    if (phase.muon_rate > 0) adam.step_convolutions(rate * phase.muon_rate, engine.activations());
     adam.step(rate);
     if (phase.after_step) phase.after_step(step);
     stopping.observe(loss, ++done);

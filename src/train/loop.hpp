@@ -32,7 +32,8 @@ struct Phase {
   std::function<void(const Step&)> after_step = {};
   /// Runs between backward and the optimiser, without gradients.
   std::function<void()> add_gradients = {};
-  Slots watched = {};  ///< Vectors to report with the loss.
+  Slots watched = {};    ///< Vectors to report with the loss.
+  double muon_rate = 0;  ///< If not 0, convolutions learn by Muon, at this multiple of the rate.
 };
 
 /// The one training loop: backward, the mean over ranks, Adam, the rate's decay, early stopping,

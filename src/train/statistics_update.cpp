@@ -6,9 +6,10 @@
 namespace reverie {
 namespace {
 
-// Of the variance that a class's main directions miss, this much is spread evenly over the
-// features. Other classes' directions cover the rest.
-constexpr double kMissedShare = 0.07;
+// Of the variance that a class's main directions miss, this much goes on the diagonal: other
+// classes' directions cover the rest. With no directions of its own, they cover far more of it.
+constexpr double kMissedShare = 0.6;
+constexpr double kUndirectedShare = 0.07;
 
 }  // namespace
 
@@ -57,12 +58,15 @@ void StatisticsUpdate::add_veiled(const Tensor& features, const Tensor& labels, 
 
     const Tensor directions =
         main_directions(centred, veil.secret(label).fork("directions"), engine_);
-    const Tensor variance = centred.square().sum() / (images * static_cast<double>(mean.size(0)));
-    const Tensor missed =
-        variance - (directions.square().sum() / (images * static_cast<double>(mean.size(0))));
+    const Tensor variances = centred.square().sum(0) / images;
+    const Tensor variance = variances.mean();
+    // The variances of a few images would outline them.
+    const Tensor missed = directions.size(0) > 0
+                              ? kMissedShare * (variances - (directions.square().sum(0) / images))
+                              : kUndirectedShare * variance;
     const Tensor share = coming / totals_[label];
     rows.push_back(directions * (share / images).sqrt());
-    products_.diagonal() += kMissedShare * share * missed.clamp_min(0);
+    products_.diagonal() += share * missed.clamp_min(0);
     squares_[label] += variance;
 
     const Tensor noise = noise_for_mean(mean, coming, veil.secret(label).fork("noise"));

@@ -212,10 +212,10 @@ TEST_F(Backbone, ABadDownloadLeavesNoWeightsInTheCache) {
   }
 }
 
-TEST_F(Backbone, AutoTakesFiltersForSmallGreyImagesAndDinov2ForPhotos) {
+TEST_F(Backbone, AutoLearnsSmallGreyImagesFromScratchAndTakesDinov2ForPhotos) {
   Learner small({.settings = {{"filters.width", "2"}}});
   small.learn(probe_);
-  EXPECT_EQ(small.info().settings.at("backbone"), "none");
+  EXPECT_EQ(small.info().method, "dfgr-plus");
   const Dataset photo = dataset_of(at::zeros({1, 90, 120, 3}, at::kByte), {"a"});
   EXPECT_TRUE(fails_with("facebook/dinov2-small", [&] { Learner().learn(photo); }));
 }

@@ -120,7 +120,7 @@ TEST_F(Command, MergesSitesAndEditsClasses) {
   const std::string there = scratch_ / "there";
   const std::string both = scratch_ / "both";
   write_classes(scratch_ / "more", {{"fox", 9}, {"owl", 9}, {"elk", 9}});
-  ASSERT_EQ(run(with_tiny_flags({"learn", here, data_}, "auto")).status, 0);
+  ASSERT_EQ(run(with_tiny_flags({"learn", here, data_}, "analytic")).status, 0);
   ASSERT_EQ(run({"learn", there, scratch_ / "more", "--features-from", here}).status, 0);
   EXPECT_TRUE(contains(run({"merge", model_, here, there}).err, "exists"));
   ASSERT_EQ(run({"merge", both, here, there}).status, 0);
@@ -148,7 +148,7 @@ TEST_F(Command, WrongCallsGiveOneLineAndChangeNothing) {
       {{"learn", model_, data_, "--metod", "dfgr"}, 2, "did you mean '--method'"},
       {{"learn", model_, data_, "--method", "dfrg"}, 2, "did you mean 'dfgr'"},
       {{"learn", model_, data_, "--budget", "quik"}, 2, "did you mean 'quick'"},
-      {{"learn", model_, data_, "--set", "hold.rael=1"}, 2, "did you mean 'hold.real'"},
+      {{"learn", model_, data_, "--set", "expert.wieght=1"}, 2, "did you mean 'expert.weight'"},
       {{"learn", model_, data_, "--classes", "cow"}, 2, "no class 'cow'"},
       {{"learn", model_, data_, "--device", "tpu"}, 2, "unknown device"},
       {{"learn", model_}, 2, "DATA is required"},

@@ -39,14 +39,14 @@ def test_analytic_gives_the_one_rank_model(veil):
         "data.npz",
         *flags("analytic", tiny("analytic") | {"privacy.veil": veil}),
         "--precision=fp32",
+        "--set=head.shrinkage=10",  # These classes are so tight that the solve magnifies rounding.
     ]
     alone = command("learn", "alone", *words, "--format=csv").stdout
     assert command("learn", "shared", *words, "--format=csv", program=MPIRUN).stdout == alone
     for (name, one), two in zip(
         load_file("alone").items(), load_file("shared").values(), strict=True
     ):
-        tolerance = 3e-2 if name.startswith("head") else 1e-3  # The solve magnifies rounding.
-        np.testing.assert_allclose(two, one, atol=tolerance * np.abs(one).max(), err_msg=name)
+        np.testing.assert_allclose(two, one, atol=2e-3 * np.abs(one).max(), err_msg=name)
 
 
 def test_dfgr_plus_learns_two_tasks():

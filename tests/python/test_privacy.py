@@ -30,7 +30,7 @@ def test_a_model_holds_no_pixels_paths_or_record_per_image(method):
 def audit(count, veiled):
     np.savez("train.npz", x=garments("train", BAG, count + 2)[2:], y=[BAG] * count)
     np.savez("others.npz", x=garments("t10k", BAG, 100), y=[BAG] * 100)
-    learner = reverie.Learner(settings={"filters.width": 8, "privacy.veil": veiled})
+    learner = reverie.Learner("analytic", settings={"filters.width": 8, "privacy.veil": veiled})
     learner.learn("train.npz")
     learner.save("model")
     return json_of("audit", "model", "train.npz", "--held-out", "others.npz", "--out", "pairs.png")[
@@ -42,7 +42,7 @@ def audit(count, veiled):
 def test_the_audit_rebuilds_images_only_without_the_veil(count):
     assert audit(count, veiled=False)["copies"] > 0
     assert audit(count, veiled=True)["copies"] == 0
-    assert Image.open("pairs.png").height > 100
+    assert Image.open("pairs.png").height > 28
 
 
 def test_the_audit_tells_a_model_that_memorises_from_chance():

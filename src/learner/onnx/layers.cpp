@@ -104,9 +104,7 @@ struct Writer {
 
   /// Cells may overlap, so the pooling is a product with the matrix of what it does to each pixel.
   Name operator()(const GridPool& layer) const {
-    const int64_t pixels = example.size(2) * example.size(3);
-    const Tensor each = at::eye(pixels).view({pixels, example.size(2), example.size(3)});
-    const Tensor matrix = at::adaptive_avg_pool2d(each, {layer.side, layer.side}).flatten(1);
+    const Tensor matrix = layer.shares(example.size(2), example.size(3)).t();
     return reshape(transpose(op("MatMul", {reshape(x, {0, 0, -1}), matrix}), {0, 2, 1}), {0, -1});
   }
 
@@ -127,6 +125,24 @@ struct Writer {
     parts.reserve(layer.branches.size());
     for (const Network& branch : layer.branches) parts.emplace_back(through(branch));
     return op("Concat", parts, {{"axis", 1}});
+  }
+
+  /// The views go through as one batch, so that the file holds the weights once.
+  Name operator()(const Views& layer) const {
+    const auto mirror = [&](const Name& map) {
+      return op("Gather", {map, at::arange(example.size(3)).flip(0)}, {{"axis", 3}});
+    };
+    const bool turns = layer.kind == Views::Kind::turns;
+    std::vector<Graph::Input> views = {x};
+    for (Name view = x; std::ssize(views) < (turns ? 4 : 2); views.emplace_back(view)) {
+      view = turns ? transpose(mirror(view), {0, 1, 3, 2}) : mirror(view);
+    }
+    Writer inner = *this;
+    inner.x = op("Concat", views, {{"axis", 0}});
+    const Name each = reshape(inner.through(layer.body),
+                              {std::ssize(views), -1, forward(layer.body, example, pass).size(1)});
+    return turns ? reshape(transpose(each, {1, 0, 2}), {0, -1})
+                 : op("ReduceMean", {each}, {{"axes", Sizes{0}}, {"keepdims", 0}});
   }
 
   Name operator()(const PatchEmbedding& layer) const {
