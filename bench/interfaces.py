@@ -16,7 +16,7 @@ CASES: dict[str, tuple[str, dict[str, Any], str]] = {
     "analytic, 300 images": ("analytic", {}, "0:0.1,1:0.1,2:0.1"),
     "analytic, 10,000 images": ("analytic", {}, "0,1,2,3,4,5,6,7,8,9"),
     "dfgr": ("dfgr", SHORT, "0,1,2"),
-    "dfgr-plus": ("dfgr-plus", SHORT, "0,1,2"),
+    "dfgr-plus": ("dfgr-plus", SHORT | {"expert.steps": 100}, "0,1,2"),
     "ewgn": ("ewgn", {"generator.steps": 300}, "0,1,2"),
 }
 

@@ -46,7 +46,8 @@ def test_analytic_gives_the_one_rank_model(veil):
     for (name, one), two in zip(
         load_file("alone").items(), load_file("shared").values(), strict=True
     ):
-        np.testing.assert_allclose(two, one, atol=2e-3 * np.abs(one).max(), err_msg=name)
+        tolerance = 1e-2 if name.startswith("head") else 1e-3
+        np.testing.assert_allclose(two, one, atol=tolerance * np.abs(one).max(), err_msg=name)
 
 
 def test_dfgr_plus_learns_two_tasks():

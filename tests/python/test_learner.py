@@ -120,7 +120,7 @@ def test_python_and_the_command_make_the_same_model():
     assert (
         Path("ours.jsonl").read_text().count('"loss"')
         == Path("theirs.jsonl").read_text().count('"loss"')
-        == 2
+        == 3
     )
     assert reverie.Learner.load("theirs").evaluate(folder) == json_of("evaluate", "ours", folder)[0]
     assert pickle.loads(pickle.dumps(ours)).predict(folder) == [
