@@ -14,11 +14,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", help="an .npy file of images like the models' first task's")
     parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument("--precision", default="auto", help="of `predict`")
     arguments = parser.parse_args()
     images = np.load(arguments.images)[:1000]
     batches = np.array_split(images.reshape(*images.shape[:3], -1), 100)
     for path in arguments.models:
-        learner = reverie.Learner.load(path, progress=False)
+        learner = reverie.Learner.load(path, precision=arguments.precision, progress=False)
         with tempfile.TemporaryDirectory() as folder:
             learner.export(Path(folder, "model.onnx"))
             session = onnxruntime.InferenceSession(Path(folder, "model.onnx"))

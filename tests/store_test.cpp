@@ -47,6 +47,16 @@ TEST_F(Store, EveryChangedByteAndEveryCutIsFound) {
   }
 }
 
+TEST_F(Store, AForgedShapeIsRefused) {
+  for (const char* shape : {"1e99", "0,2000000000,2000000000,2000000000,2000000000"}) {
+    const std::string header =
+        fmt::format(R"({{"a":{{"dtype":"F32","shape":[{}],"data_offsets":[0,0]}}}})", shape);
+    std::string file = static_cast<char>(header.size()) + std::string(7, '\0') + header;
+    EXPECT_THROW(parse_safetensors(at::from_blob(file.data(), {std::ssize(file)}, at::kByte)),
+                 Error);
+  }
+}
+
 TEST_F(Store, AnUnfinishedWriteLeavesTheOldFileAlone) {
   write_file(path_, "old");
   AtomicFile(path_).write("new");

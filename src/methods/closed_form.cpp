@@ -44,7 +44,8 @@ void ClosedForm::add_images(const Task& task) {
   const FeaturePass pass{.trunk = features(task.engine),
                          .veiled = veiled_ && is_from_scratch(),
                          .held_out = held_out_,
-                         .solve = [this](const ClassStatistics& so_far) { return solve(so_far); }};
+                         .solve = [this](const ClassStatistics& so_far) { return solve(so_far); },
+                         .resumable = true};
   statistics_ = pass.run(statistics_, task);
   head_ = solve(statistics_);
 }

@@ -48,7 +48,8 @@ std::vector<Tensor> whole_classes(const std::vector<Tensor>& members, const Engi
 }  // namespace
 
 ClassStatistics FeaturePass::run(const ClassStatistics& before, const Task& task) const {
-  const Engine& engine = task.engine;
+  Engine engine = task.engine;
+  if (!resumable) engine.checkpoint = nullptr;
   const TaskData& data = task.data;
   const Network network = frozen(trunk);
   const auto features_at = [&](const Tensor& indices) {

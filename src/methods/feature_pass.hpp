@@ -5,7 +5,6 @@
 namespace reverie {
 
 /// One pass over a task's images, which adds their features to class statistics. Ranks share it.
-/// Its checkpoints are large, so it must be the last work of the task.
 struct FeaturePass {
   Network trunk;
   bool veiled = false;  ///< See train/veil.hpp.
@@ -13,6 +12,9 @@ struct FeaturePass {
   /// Of each new class, this share is scored before it is added, by a head from `solve`.
   double held_out = 0;
   std::function<Linear(const ClassStatistics&)> solve = {};
+
+  /// Whether to checkpoint, which only a task's last stretch of work can afford.
+  bool resumable = false;
 
   ClassStatistics run(const ClassStatistics& before, const Task& task) const;
 };
