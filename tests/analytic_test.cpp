@@ -55,6 +55,16 @@ TEST_F(Analytic, MergingEqualsLearningInOnePlace) {
   EXPECT_EQ(Learner::load(scratch / "model").info().tasks.size(), 3);
 }
 
+TEST_F(Analytic, IsLessSureOfClassesWhoseSpreadTheVeilHides) {
+  const auto noise = [](int64_t count, std::uint64_t seed) {
+    const Tensor images = Random(seed).integers({2 * count, kSide, kSide, 1}, 256).to(at::kByte);
+    std::vector<std::string> labels(count, "a");
+    labels.resize(2 * count, "b");
+    return dataset_of(images, labels);
+  };
+  EXPECT_LT(after({noise(14, 0)}).evaluate(noise(200, 1)).calibration_error, 0.2);
+}
+
 TEST_F(Analytic, MergeRefusesOtherFeaturesMethodsAndRepeats) {
   Learner learner = after({a_});
   const std::string before = saved(learner);
@@ -131,7 +141,7 @@ TEST(Discriminant, CorrectsForTheNoiseInASmallClasssMean) {
   ClassStatistics statistics{index_tensor({5, 500}), at::eye(2, 50), at::ones({2, 50}),
                              at::zeros({2}), pack_lower(2 * at::eye(50))};
   const Tensor gained =
-      discriminant(statistics, {0, 1}).bias - discriminant(statistics, {0, 0}).bias;
+      discriminant(statistics, {0, 1}).linear.bias - discriminant(statistics, {0, 0}).linear.bias;
   EXPECT_TRUE(close(gained, at::tensor({5.0, 0.05})));
 }
 
@@ -147,7 +157,7 @@ TEST(Discriminant, AVeiledMeanDoesNotTakeOtherClassesImages) {
                                    pack_lower(6 * deviations.square().diag())};
   const Tensor labels = at::arange(300) % 3;
   const Tensor images = (means.index({labels}) + Random(2).normal({300, kFeatures})) * deviations;
-  const Tensor guesses = forward(discriminant(statistics, {1e-3, 0.5}), images).argmax(1);
+  const Tensor guesses = forward(discriminant(statistics, {1e-3, 0.5}).linear, images).argmax(1);
   EXPECT_GT((guesses == labels).sum().item<int64_t>(), 285);
 }
 

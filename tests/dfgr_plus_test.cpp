@@ -61,6 +61,24 @@ TEST(DfgrPlus, OnlySymmetricClassesAreMirroredInTraining) {
   EXPECT_TRUE(changes(at::cat({pictures("a", 20), pictures("a", 20, 1).flip(2)})));
 }
 
+TEST(DfgrPlus, OnlyATrunkThatLearnedMirrorImagesIsShownThem) {
+  const auto is_shown = [](const Tensor& images) {
+    const Dataset task = dataset_of(images, std::vector<std::string>(images.size(0), "a"));
+    return stored(after({task})).at("trunk.saw_mirrors").item<bool>();
+  };
+  EXPECT_FALSE(is_shown(pictures("a", 40)));
+  EXPECT_TRUE(is_shown(at::cat({pictures("a", 20), pictures("a", 20, 1).flip(2)})));
+}
+
+TEST(DfgrPlus, AClassKeepsOnlyTheDirectionsThatTheVeilAllows) {
+  const auto kept = [](const Settings& settings) {
+    const Learner learner = after({patterns({{"a", 9}, {"b", 27}, {"c", 130}})}, small(settings));
+    return stored(learner).at("statistics.directions").to(at::kFloat).norm(2, 2).gt(1e-3).sum(1);
+  };
+  EXPECT_TRUE(kept({}).equal(index_tensor({0, 3, 12})));
+  EXPECT_TRUE(kept({{"privacy.veil", "false"}}).equal(index_tensor({8, 12, 12})));
+}
+
 TEST(DfgrPlus, EachTrainingOptionChangesTheExpert) {
   const Dataset task = patterns({{"a", 12}});
   const Tensor usual = stored(after({task})).at("experts.networks");

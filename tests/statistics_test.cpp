@@ -7,13 +7,14 @@ namespace {
 
 using Spread = ClassStatistics::Spread;
 
-void add(ClassStatistics& statistics, const Tensor& features, const Tensor& labels) {
+void add(ClassStatistics& statistics, const Tensor& features, const Tensor& labels,
+         int64_t batch = 7) {
   statistics.grow(std::max(statistics.counts.size(0), labels.max().item<int64_t>() + 1));
   const Engine engine;
   StatisticsUpdate update(statistics, labels.bincount({}, statistics.counts.size(0)), features[0],
                           engine);
-  for (int64_t at = 0; at < labels.size(0); at += 7) {
-    update.add(features.slice(0, at, at + 7), labels.slice(0, at, at + 7));
+  for (int64_t at = 0; at < labels.size(0); at += batch) {
+    update.add(features.slice(0, at, at + batch), labels.slice(0, at, at + batch));
   }
   statistics = update.result();
 }
@@ -22,6 +23,18 @@ ClassStatistics measured(const Tensor& features, const Tensor& labels, Spread sp
   ClassStatistics statistics = ClassStatistics::empty(features.size(1), spread);
   add(statistics, features, labels);
   return statistics;
+}
+
+ClassStatistics with_directions(const Tensor& features, const Tensor& labels, int64_t count) {
+  ClassStatistics statistics =
+      ClassStatistics::empty(features.size(1), Spread::shared_scatter, count);
+  add(statistics, features, labels, /*batch=*/labels.size(0));
+  return statistics;
+}
+
+Tensor covariance_along_directions(const ClassStatistics& statistics, int64_t label) {
+  const Tensor rows = statistics.directions[label].to(at::kFloat);
+  return rows.t().mm(rows);
 }
 
 class Statistics : public testing::Test {
@@ -61,9 +74,43 @@ TEST_F(Statistics, DiscriminantIsMahalanobisWithEqualPriors) {
     const Tensor gap = features_ - found.means[label];
     return (gap.mm(precision) * gap).sum(1);
   };
-  const Tensor logits = forward(discriminant(found, {}), features_);
+  const Tensor logits = forward(discriminant(found, {}).linear, features_);
   EXPECT_TRUE(
       close(logits.select(1, 0) - logits.select(1, 1), (distance(1) - distance(0)) / 2, 1e-3));
+}
+
+TEST_F(Statistics, DirectionsAreEachClassesPrincipalOnes) {
+  const ClassStatistics found = with_directions(features_, labels_, 2);
+  for (const auto& [label, own] : {std::pair(0, first_), std::pair(1, second_)}) {
+    const auto [variances, axes] = at::linalg_eigh(own.t().cov(0));
+    const Tensor strongest = (axes * variances.sqrt()).slice(1, 1);
+    EXPECT_TRUE(
+        close(covariance_along_directions(found, label), strongest.mm(strongest.t()), 5e-3));
+  }
+}
+
+TEST_F(Statistics, DirectionsFollowAClassThatReturnsOrIsJoined) {
+  ClassStatistics returned = with_directions(first_, labels_.slice(0, 0, 50), 3);
+  add(returned, second_, labels_.slice(0, 0, 10), /*batch=*/10);
+  EXPECT_TRUE(close(covariance_along_directions(returned, 0),
+                    ((5 * first_.t().cov(0)) + second_.t().cov(0)) / 6, 5e-3));
+  ClassStatistics joined = with_directions(features_, labels_, 3);
+  joined.regroup({{0, 1}});
+  EXPECT_TRUE(close(covariance_along_directions(joined, 0), features_.t().cov(0), 1e-2));
+}
+
+TEST_F(Statistics, DirectionsGiveEachClassItsOwnGaussian) {
+  const ClassStatistics found = with_directions(features_, labels_, 2);
+  const auto log_density = [&](int64_t label) {
+    const Tensor covariance =
+        (found.scatter() / 2) + (0.7 * covariance_along_directions(found, label));
+    const Tensor gap = features_ - found.means[label];
+    return ((gap.mm(covariance.inverse()) * gap).sum(1) + covariance.logdet()) / -2;
+  };
+  const Tensor logits =
+      forward(sequence(discriminant(found, {.own_share = 0.7}).layer()), features_, {Engine()});
+  EXPECT_TRUE(
+      close(logits.select(1, 0) - logits.select(1, 1), log_density(0) - log_density(1), 2e-2));
 }
 
 }  // namespace

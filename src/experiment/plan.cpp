@@ -87,8 +87,8 @@ StreamSpec read_stream(const TomlEntry& entry, const fs::path& folder, double va
     stream.shared_labels = shared->flag();
   }
   if (const auto shuffle = entry.find("shuffle_classes")) {
-    if (permuted || stream.task_count == 0) {
-      shuffle->refuse("applies only when classes are split into a number of tasks");
+    if (permuted || stream.scenario == Scenario::data_incremental) {
+      shuffle->refuse("applies only when classes are split into tasks");
     }
     stream.shuffle_classes = shuffle->flag();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
@@ -111,25 +112,39 @@ StreamTask with_test(const Dataset& train, const Dataset& test) {
   return {train, test.select(classes)};
 }
 
+/// How many of `total` classes each of `count` tasks gets.
+std::vector<int64_t> even_sizes(int64_t total, int64_t count) {
+  if (count > total) fail<UsageError>("{} classes cannot make {} tasks", total, count);
+  const auto edge = [&](int64_t task) { return ((task * total) + count - 1) / count; };
+  std::vector<int64_t> sizes(count);
+  for (int64_t task = 0; task < count; ++task) sizes[task] = edge(task + 1) - edge(task);
+  return sizes;
+}
+
 std::vector<StreamTask> split_classes(const StreamTask& all, const StreamSpec& stream,
                                       Random random) {
-  std::vector<StreamTask> tasks;
+  std::vector<StreamTask> listed;
+  std::vector<Dataset> parts;
+  std::vector<int64_t> sizes;
   for (const StreamSpec::Task& task : stream.tasks) {
     at_place(task.where,
-             [&] { tasks.push_back(with_test(all.train.select(task.classes), all.test)); });
+             [&] { listed.push_back(with_test(all.train.select(task.classes), all.test)); });
+    parts.push_back(listed.back().train);
+    sizes.push_back(std::ssize(parts.back().classes()));
   }
-  std::vector<ClassShare> classes = whole_classes(all.train);
+  if (!listed.empty() && !stream.shuffle_classes) return listed;
+
+  const Dataset train = listed.empty() ? all.train : Dataset::join(parts);
+  std::vector<ClassShare> classes = whole_classes(train);
   if (stream.shuffle_classes) shuffle(classes, random);
-  const int64_t total = std::ssize(classes);
+  std::vector<StreamTask> tasks;
   at_place(stream.tasks_where, [&] {
-    const int64_t count = stream.task_count;
-    if (count > total) fail<UsageError>("{} classes cannot make {} tasks", total, count);
-    const auto edge = [&](int64_t task) {
-      return classes.begin() + (((task * total) + count - 1) / count);
-    };
-    for (int64_t task = 0; task < count; ++task) {
-      tasks.push_back(
-          with_test(all.train.select(std::vector(edge(task), edge(task + 1))), all.test));
+    if (listed.empty()) sizes = even_sizes(std::ssize(classes), stream.task_count);
+    if (std::reduce(sizes.begin(), sizes.end()) != std::ssize(classes))
+      fail<UsageError>("a class that is in several tasks cannot be shuffled");
+    for (auto first = classes.begin(); const int64_t size : sizes) {
+      tasks.push_back(with_test(train.select(std::vector(first, first + size)), all.test));
+      first += size;
     }
   });
   return tasks;

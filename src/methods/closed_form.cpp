@@ -2,7 +2,6 @@
 
 #include "core/fail.hpp"
 #include "methods/feature_pass.hpp"
-#include "train/discriminant.hpp"
 
 namespace reverie {
 namespace {
@@ -15,6 +14,20 @@ constexpr double kLeastShrinkage = 1e-3;
 // Among thousands of features a small class's scores are so noisy that, unbiased, it wins too
 // often.
 constexpr double kScratchCorrection = 0.5;
+// Directions found on a class's own images spread those far more than they do new ones.
+constexpr double kOwnShare = 0.1;
+constexpr double kCautionForDirections = 1.15;
+constexpr double kImagesForTwiceTheCaution = 38;
+
+/// The veil keeps little of a small class's spread, so distances come out too long. A noisy mean
+/// has its own ridge.
+double caution_for(const ClassStatistics& statistics, bool veiled) {
+  const Tensor counts = statistics.counts.index({statistics.noise.eq(0)}).to(at::kDouble);
+  const double hidden = veiled && counts.numel() > 1
+                            ? (kImagesForTwiceTheCaution / counts).square().mean().item<double>()
+                            : 0;
+  return (1 + hidden) * (statistics.directions.defined() ? kCautionForDirections : 1);
+}
 
 }  // namespace
 
@@ -29,20 +42,20 @@ void ClosedForm::declare(OptionTable& table) {
             "An image is unknown beyond this multiple of every class's usual squared distance.");
 }
 
-void ClosedForm::start(int64_t features) {
-  statistics_ = ClassStatistics::empty(features, ClassStatistics::Spread::shared_scatter);
-  head_ = {{at::zeros({0, features}), at::zeros({0})}};
+void ClosedForm::start(int64_t features, int64_t directions) {
+  statistics_ =
+      ClassStatistics::empty(features, ClassStatistics::Spread::shared_scatter, directions);
+  head_ = Discriminant::blank(statistics_);
 }
 
 void ClosedForm::grow(const TaskClasses& classes, Initializer& /*initializer*/) {
   statistics_.grow(classes.total);
-  pad_rows(head_.weight, classes.total);
-  pad_rows(head_.bias, classes.total);
+  head_ = Discriminant::blank(statistics_);
 }
 
 void ClosedForm::add_images(const Task& task) {
   const FeaturePass pass{.trunk = features(task.engine),
-                         .veiled = veiled_ && is_from_scratch(),
+                         .veiled = is_veiled(),
                          .held_out = held_out_,
                          .solve = [this](const ClassStatistics& so_far) { return solve(so_far); },
                          .resumable = true};
@@ -50,7 +63,7 @@ void ClosedForm::add_images(const Task& task) {
   head_ = solve(statistics_);
 }
 
-Linear ClosedForm::solve(const ClassStatistics& statistics) const {
+Discriminant ClosedForm::solve(const ClassStatistics& statistics) const {
   // Classes weigh alike, so the small ones decide how well the covariance is known.
   const Tensor inverse_counts = statistics.counts.to(at::kDouble).reciprocal();
   const double per_image =
@@ -59,13 +72,14 @@ Linear ClosedForm::solve(const ClassStatistics& statistics) const {
   const double shrinkage =
       kLeastShrinkage + ((shrinkage_ > 0 ? shrinkage_ : usual) *
                          static_cast<double>(statistics.means.size(1)) * per_image);
-  return calibrated(
-      discriminant(statistics, {shrinkage, is_from_scratch() ? kScratchCorrection : 1}),
-      statistics.means);
+  return discriminant(statistics, {.shrinkage = shrinkage,
+                                   .small_class_share = is_from_scratch() ? kScratchCorrection : 1,
+                                   .own_share = kOwnShare,
+                                   .caution = caution_for(statistics, is_veiled())});
 }
 
 Network ClosedForm::network(const Engine& engine) const {
-  return features(engine) + sequence(head_);
+  return features(engine) + sequence(head_.layer());
 }
 
 Tensor ClosedForm::unknown(const Tensor& features) const {
@@ -77,7 +91,7 @@ std::optional<Memory> ClosedForm::memory(const Engine& engine) const {
 }
 
 Slots ClosedForm::slots() {
-  return statistics_.slots("statistics") + reverie::slots(head_, "head");
+  return statistics_.slots("statistics") + head_.slots("head");
 }
 
 void ClosedForm::append(const ClosedForm& other) {
@@ -89,8 +103,7 @@ void ClosedForm::append(const ClosedForm& other) {
 
 void ClosedForm::regroup(const ClassGroups& groups) {
   statistics_.regroup(groups);
-  head_ = groups.empty() ? Linear{{head_.weight.slice(0, 0, 0), head_.bias.slice(0, 0, 0)}}
-                         : solve(statistics_);
+  head_ = groups.empty() ? Discriminant::blank(statistics_) : solve(statistics_);
 }
 
 }  // namespace reverie

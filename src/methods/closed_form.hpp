@@ -1,10 +1,11 @@
 #pragma once
 
 #include "methods/method.hpp"
+#include "train/discriminant.hpp"
 
 namespace reverie {
 
-/// A linear discriminant on features that stay as they are. All that it knows is sums over images,
+/// A discriminant on features that stay as they are. All that it knows is sums over images,
 /// so it forgets nothing, and its classes can be merged, joined and dropped.
 class ClosedForm : public Method {
  public:
@@ -30,17 +31,19 @@ class ClosedForm : public Method {
   /// Whether the features were made from scratch, and so keep nearly all of an image.
   virtual bool is_from_scratch() const = 0;
 
-  void start(int64_t features);
+  /// `directions` is how many of its own each class keeps.
+  void start(int64_t features, int64_t directions = 0);
 
   /// Adds the task's images and solves the head. It must be the task's last work.
   void add_images(const Task& task);
 
   double held_out_;
   ClassStatistics statistics_;
-  Linear head_;
+  Discriminant head_;
 
  private:
-  Linear solve(const ClassStatistics& statistics) const;
+  bool is_veiled() const { return veiled_ && is_from_scratch(); }
+  Discriminant solve(const ClassStatistics& statistics) const;
 
   double shrinkage_ = 0;
   bool veiled_ = true;

@@ -25,9 +25,11 @@ Schedule network_schedule(Budget budget) {
   return {.steps = scaled(budget, 1500), .batch = 128, .rate = 3e-3};
 }
 
-/// Colour needs more filters. Grey images tend to be centred, so finer grids tell more.
+/// Colour needs more filters. Grey images tend to be centred, so finer grids tell more, and their
+/// faint textures count.
 PatchFeatures::Design patch_design(ImageShape input, int64_t width) {
-  if (input.channels == 1) return {3 * width, {4, 0.4}, 24 * width, {3, 0.4}, 0.005};
+  if (input.channels == 1)
+    return {3 * width, {4, 0.4}, 16 * width, {4, 0.4}, 0.005, /*evens_contrast=*/true};
   return {6 * width, {3, 0.45}, 52 * width, {2, 0.45}, 0.005};
 }
 
@@ -42,7 +44,7 @@ class DfgrPlus final : public ClosedForm {
 
   void declare(OptionTable& table) override {
     input_.declare(table);
-    table.add("filters.width", filter_width_, {1, 32}, "Each makes about 525 patch features.")
+    table.add("filters.width", filter_width_, {1, 32}, "Each makes 500 to 600 patch features.")
         .fixed();
     table.add("classifier.width", trunk_width_, {1, 128}, "Channels of the trunk's first layers.")
         .fixed();
@@ -52,6 +54,7 @@ class DfgrPlus final : public ClosedForm {
     experts_.declare(table);
     turn_options_.declare(table);
     ClosedForm::declare(table);
+    table.add("head.directions", directions_, {0, 64}, "Kept of each class's own spread.").fixed();
     table.add("generator.width", generator_width_, {1, 128}, "Channels of the last block.").fixed();
     generator_schedule_.declare(table, "generator");
   }
@@ -63,7 +66,7 @@ class DfgrPlus final : public ClosedForm {
     trunk_ = PlainNet::make(input, trunk_width_, initializer);
     generator_ = Generator::biggan(input, generator_width_, initializer);
     experts_.build(input);
-    start(patches_.size() + PlainNet::pyramid_size(trunk_width_));
+    start(patches_.size() + PlainNet::pyramid_size(trunk_width_), directions_);
   }
 
   void grow(const TaskClasses& classes, Initializer& initializer) override {
@@ -76,9 +79,10 @@ class DfgrPlus final : public ClosedForm {
     if (!patches_.is_fitted()) {
       patches_.fit(task.data, task.random, task.engine);
       // Its features are what the held-out images are scored on, so it must not have seen them.
-      training(task, held_out_)
-          .train("classifier", trunk_.top(), trunk_.slots("trunk"),
-                 PlainNet::top_size(trunk_width_), trunk_schedule_);
+      const TurnTraining first = training(task, held_out_);
+      first.train("classifier", trunk_.top(), trunk_.slots("trunk"),
+                  PlainNet::top_size(trunk_width_), trunk_schedule_);
+      trunk_saw_mirrors_.fill_(first.mirrors());
     }
     if (experts_.are_trained()) experts_.learn(task, training(task, /*held_out=*/0));
     if (has_generator()) teach_generator(task);
@@ -86,7 +90,7 @@ class DfgrPlus final : public ClosedForm {
   }
 
   Network network(const Engine& engine) const override {
-    return experts_.beside(features(engine), head_);
+    return experts_.beside(features(engine), head_.layer(), statistics_.counts);
   }
 
   Tensor dream(int64_t per_class, Random random, const Engine& engine) const override {
@@ -96,8 +100,9 @@ class DfgrPlus final : public ClosedForm {
   }
 
   Slots slots() override {
-    return patches_.slots() + trunk_.slots("trunk") + ClosedForm::slots() + experts_.slots() +
-           generator_.slots();
+    return patches_.slots() + trunk_.slots("trunk") +
+           Slots{{"trunk.saw_mirrors", &trunk_saw_mirrors_}} + ClosedForm::slots() +
+           experts_.slots() + generator_.slots();
   }
 
   void append(const ClosedForm& other) override {
@@ -121,9 +126,12 @@ class DfgrPlus final : public ClosedForm {
  private:
   /// The first layer's are never mirrored, so that a class and its mirror image stay apart.
   Network features(const Engine& /*engine*/) const override {
-    Network deep = sequence(Concat{{patches_.deep(), trunk_.pyramid()}});
-    if (mirrored_) deep = sequence(Views{Views::Kind::mirror, deep});
-    return sequence(Concat{{patches_.shallow(), deep}});
+    const auto both_ways = [&](const Network& body) {
+      return mirrored_ ? sequence(Views{Views::Kind::mirror, body}) : body;
+    };
+    const Network trunk =
+        trunk_saw_mirrors_.item<bool>() ? both_ways(trunk_.pyramid()) : trunk_.pyramid();
+    return sequence(Concat{{patches_.shallow(), both_ways(patches_.deep()), trunk}});
   }
 
   bool is_from_scratch() const override { return true; }
@@ -131,7 +139,8 @@ class DfgrPlus final : public ClosedForm {
   bool has_features_of(const ClosedForm& other) const override {
     const auto* theirs = dynamic_cast<const DfgrPlus*>(&other);
     return theirs != nullptr && mirrored_ == theirs->mirrored_ &&
-           patches_.same_as(theirs->patches_) && trunk_.same_as(theirs->trunk_);
+           directions_ == theirs->directions_ && patches_.same_as(theirs->patches_) &&
+           trunk_.same_as(theirs->trunk_);
   }
 
   TurnTraining training(const Task& task, double held_out) const {
@@ -161,11 +170,13 @@ class DfgrPlus final : public ClosedForm {
   Schedule trunk_schedule_;
   bool mirrored_ = true;
   TurnOptions turn_options_;
+  int64_t directions_ = 12;
   int64_t generator_width_ = 8;
   Schedule generator_schedule_;
 
   PatchFeatures patches_;
   PlainNet trunk_;
+  Tensor trunk_saw_mirrors_ = at::zeros({1}, at::kLong);
   Experts experts_;
   Generator generator_;
 };

@@ -1,5 +1,7 @@
 #include "methods/experts.hpp"
 
+#include <cmath>
+
 #include "core/fail.hpp"
 
 namespace reverie {
@@ -9,6 +11,12 @@ constexpr int64_t kImagesForLevel = 256;
 // Other tasks' images get about this share of the vote that a class's own training images get, from
 // the class that they look most like. It is taken off, so that having an expert is no advantage.
 constexpr double kNeutralShare = 0.5;
+// A network learns a small class by heart, and votes lower for its new images: by about this much
+// for each factor of e that the class is short of kManyImages.
+constexpr double kSmallClassLift = 1.2;
+constexpr double kManyImages = 400;
+// This share of the votes only repeats what the head knows, and must not add to its confidence.
+constexpr double kRepeatedShare = 0.65;
 
 /// A class's vote is the mean, over the four turns, of how far its logit for that turn stands above
 /// the mean logit.
@@ -93,9 +101,10 @@ void Experts::learn(const Task& task, const TurnTraining& training) {
   votes_.bias.index_copy_(0, added, votes.bias.slice(0, known) - (kNeutralShare * level));
 }
 
-Network Experts::beside(const Network& features, const Linear& head) const {
+Network Experts::beside(const Network& features, const Quadratic& head,
+                        const Tensor& counts) const {
   Concat all{{features}};
-  std::vector<Tensor> columns = {head.weight};
+  std::vector<Tensor> columns = {head.linear.weight};
   for (const Tensor& voter : std::get<0>(at::_unique(voters_.cpu())).unbind()) {
     if (voter.item<int64_t>() == 0 || weight_ == 0) continue;
     const Tensor classes = (voters_ == voter.item<int64_t>()).nonzero().flatten();
@@ -105,7 +114,18 @@ Network Experts::beside(const Network& features, const Linear& head) const {
                            sequence(own));
     columns.push_back(weight_ * at::one_hot(classes, voters_.size(0)).t().to(at::kFloat));
   }
-  return sequence(all, Linear{{at::cat(columns, 1), head.bias}});
+  if (columns.size() == 1) return features + sequence(head);
+  const double temperature = 1 + (kRepeatedShare * weight_);
+  const Tensor shortfall = (kManyImages / counts.to(at::kFloat)).log().clamp_min(0);
+  const Tensor lift = at::where(counts >= kLeastImagesToTrain, kSmallClassLift * shortfall, 0);
+  Quadratic last{
+      {{at::cat(columns, 1) / temperature, (head.linear.bias + (weight_ * lift)) / temperature}}};
+  if (const Linear& own = head.projections; own.weight.defined()) {
+    const int64_t votes = last.linear.weight.size(1) - own.weight.size(1);
+    last.projections = {{at::constant_pad_nd(own.weight, {0, votes}) / std::sqrt(temperature),
+                         own.bias / std::sqrt(temperature)}};
+  }
+  return sequence(all, last);
 }
 
 void Experts::append(const Experts& other) {

@@ -18,8 +18,9 @@ class Experts {
   bool are_trained() const { return schedule_.total_steps(1) > 0; }
   void learn(const Task& task, const TurnTraining& training);
 
-  /// `features` and then `head`, with the votes added to its logits.
-  Network beside(const Network& features, const Linear& head) const;
+  /// `features` and then `head`, with the votes added to its logits. `counts` are the classes'
+  /// images.
+  Network beside(const Network& features, const Quadratic& head, const Tensor& counts) const;
 
   void append(const Experts& other);
 
@@ -37,7 +38,7 @@ class Experts {
 
   Schedule schedule_;
   int64_t width_ = 48;
-  double weight_ = 0.7;
+  double weight_ = 0.8;
 
   ImageShape input_;
   Tensor networks_;  ///< All their tensors end to end, in fp16.

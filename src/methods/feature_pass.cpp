@@ -62,7 +62,8 @@ ClassStatistics FeaturePass::run(const ClassStatistics& before, const Task& task
   std::vector<Tensor> members = data.members_in_secret_order();
   const Tensor held = split_off(members, task.classes.old, held_out);
   const Tensor first = at::cat(members);
-  std::vector<Tensor> parts = veiled ? whole_classes(members, engine) : data.shard(first);
+  const bool by_class = veiled || before.directions.defined();
+  std::vector<Tensor> parts = by_class ? whole_classes(members, engine) : data.shard(first);
   const int64_t first_held = std::ssize(parts);
   for (const Tensor& part : data.shard(held)) parts.push_back(part);
 
@@ -74,8 +75,8 @@ ClassStatistics FeaturePass::run(const ClassStatistics& before, const Task& task
                           features_at(task.sample("origin", kImagesForOrigin)).mean(0), engine,
                           veil);
   Tensor guesses = at::zeros({data.size()}, at::kLong);
-  Linear trial{{at::zeros_like(before.means), at::zeros_like(before.noise)}};
-  Stretch stretch(engine, update.slots() + slots(trial, "trial") + Slots{{"guesses", &guesses}});
+  Discriminant trial = Discriminant::blank(before);
+  Stretch stretch(engine, update.slots() + trial.slots("trial") + Slots{{"guesses", &guesses}});
   for (int64_t i = stretch.done(); i < std::ssize(parts); ++i) {
     if (i == first_held) trial = solve(update.result());
     if (parts[i].numel() > 0) {
@@ -84,7 +85,8 @@ ClassStatistics FeaturePass::run(const ClassStatistics& before, const Task& task
       if (i < first_held) {
         update.add(features, labels);
       } else {
-        guesses.index_copy_(0, parts[i], forward(trial, features).argmax(1).cpu());
+        const Tensor logits = forward(sequence(trial.layer()), features, {engine});
+        guesses.index_copy_(0, parts[i], logits.argmax(1).cpu());
         update.add_late(features, labels);
       }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "methods/method.hpp"
+#include "train/discriminant.hpp"
 
 namespace reverie {
 
@@ -11,7 +12,7 @@ struct FeaturePass {
 
   /// Of each new class, this share is scored before it is added, by a head from `solve`.
   double held_out = 0;
-  std::function<Linear(const ClassStatistics&)> solve = {};
+  std::function<Discriminant(const ClassStatistics&)> solve = {};
 
   /// Whether to checkpoint, which only a task's last stretch of work can afford.
   bool resumable = false;

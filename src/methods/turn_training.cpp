@@ -5,7 +5,6 @@
 namespace reverie {
 namespace {
 
-constexpr int64_t kLeastImages = 8;
 constexpr int64_t kMostDrawsOfAnImage = 80;
 constexpr double kLabelSmoothing = 0.1;
 constexpr int64_t kImagesForSymmetry = 64;
@@ -40,7 +39,7 @@ TurnTraining::TurnTraining(const Task& task, const std::vector<Tensor>& members,
   std::vector<int64_t> symmetric;
   for (int64_t label = 0; label < std::ssize(members); ++label) {
     const Tensor& own = members[label];
-    if (own.numel() < kLeastImages) continue;
+    if (own.numel() < kLeastImagesToTrain) continue;
     labels.insert(labels.end(), own.numel(), std::ssize(classes_));
     classes_.push_back(label);
     images.push_back(own);

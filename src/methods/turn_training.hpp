@@ -5,6 +5,7 @@
 namespace reverie {
 
 inline constexpr int64_t kTurns = 4;
+inline constexpr int64_t kLeastImagesToTrain = 8;
 
 struct TurnOptions {
   int64_t class_draws = 20000;
@@ -28,6 +29,9 @@ class TurnTraining {
 
   /// Those with enough images that a network would not merely memorise them.
   const std::vector<int64_t>& classes() const { return classes_; }
+
+  /// Whether any class is also shown mirrored.
+  bool mirrors() const { return symmetric_.any().item<bool>(); }
 
   /// Returns a head on `network`'s `features` outputs, with the row kTurns x class + turn, where
   /// the class is a position in classes(). A small task gets fewer steps than `schedule` has.

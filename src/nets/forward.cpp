@@ -291,6 +291,12 @@ struct Runner {
         .t();
   }
 
+  Tensor operator()(const Quadratic& layer) const {
+    Tensor scores = dense(layer.linear, x);
+    if (!layer.projections.weight.defined()) return scores;
+    return scores + dense(layer.projections, x).square().unflatten(1, {scores.size(1), -1}).sum(2);
+  }
+
   Tensor operator()(const Custom& layer) const { return layer.function(x); }
 };
 

@@ -34,6 +34,9 @@ void pack_weights(Network& network) {
     if (auto* attention = std::get_if<Attention>(&layer.kind)) {
       pack(attention->query_key_value);
       pack(attention->output);
+    } else if (auto* quadratic = std::get_if<Quadratic>(&layer.kind)) {
+      pack(quadratic->linear);
+      pack(quadratic->projections);
     }
   }
 }

@@ -170,6 +170,12 @@ struct LogSum {
   Tensor inputs;
 };
 
+/// Each output of `linear`, plus the squares of that output's equal share of `projections`.
+struct Quadratic {
+  Linear linear;
+  Linear projections = {};  ///< May be undefined.
+};
+
 /// Any function, for methods from outside. It cannot be exported.
 struct Custom {
   std::function<Tensor(const Tensor&)> function;
@@ -217,7 +223,7 @@ struct Layer {
                MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
                SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention, Gelu,
                SwiGlu, FirstToken, Conditioned, Condition, Generated, Centre, UnitLength,
-               LogSoftmax, GaussianMixture, LogSum, Views, Custom>
+               LogSoftmax, GaussianMixture, LogSum, Views, Quadratic, Custom>
       kind;
 };
 

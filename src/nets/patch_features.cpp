@@ -78,12 +78,13 @@ Network front(const Conv& first) {
   return sequence(Rescale{0.5, 0.5}, first, LeakyRelu{0}, AveragePool{});
 }
 
-Network between() {
-  return sequence(AveragePool{}, SquareRoot{});
+Network between(const PatchFeatures::Design& design) {
+  const Network pooled = sequence(AveragePool{}, SquareRoot{});
+  return design.evens_contrast ? pooled + sequence(UnitLength{}) : pooled;
 }
 
-Network back(const Conv& second, GridPool pool) {
-  return between() + sequence(second, LeakyRelu{0}, pool);
+Network back(const Conv& second, const PatchFeatures::Design& design) {
+  return between(design) + sequence(second, LeakyRelu{0}, design.second_pool);
 }
 
 }  // namespace
@@ -102,7 +103,7 @@ void PatchFeatures::fit(const TaskData& data, Random random, const Engine& engin
   if (data.size() < kLeastImagesForFilters) images = blots_like(images, random.fork("blots"));
   const Tensor input = to_input(images);
   fit_layer(first, (input + 1) / 2, design.floor, random.fork("filters").fork("first"));
-  fit_layer(second, forward(front(first) + between(), input, {engine}), kSecondFloor,
+  fit_layer(second, forward(front(first) + between(design), input, {engine}), kSecondFloor,
             random.fork("filters").fork("second"));
 }
 
@@ -117,7 +118,7 @@ int64_t PatchFeatures::size() const {
 }
 
 Network PatchFeatures::network() const {
-  const Concat both{{sequence(design.first_pool), back(second, design.second_pool)}};
+  const Concat both{{sequence(design.first_pool), back(second, design)}};
   return front(first) + sequence(both, SquareRoot{});
 }
 
@@ -126,7 +127,7 @@ Network PatchFeatures::shallow() const {
 }
 
 Network PatchFeatures::deep() const {
-  return front(first) + back(second, design.second_pool) + sequence(SquareRoot{});
+  return front(first) + back(second, design) + sequence(SquareRoot{});
 }
 
 Slots PatchFeatures::slots() {

@@ -15,6 +15,7 @@ struct PatchFeatures {
     GridPool second_pool;
     /// Added to every variance before whitening, as a share of their mean, to keep noise small.
     double floor = 0.05;
+    bool evens_contrast = false;  ///< Gives the second layer one length at every place.
   };
 
   Design design;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "train/low_rank.hpp"
 #include "train/symmetric.hpp"
 
 namespace reverie {
@@ -21,12 +22,13 @@ void add_by_class(const Tensor& sums, const Tensor& labels, const Tensor& values
   }
 }
 
-ClassStatistics ClassStatistics::empty(int64_t features, Spread spread) {
+ClassStatistics ClassStatistics::empty(int64_t features, Spread spread, int64_t directions) {
   return {at::zeros({0}, at::kLong), at::zeros({0, features}), at::zeros({0, features}),
           at::zeros({0}),
           // It is only ever replaced, so its zeros need no memory.
           spread == Spread::shared_scatter ? at::zeros({1}).expand({features * (features + 1) / 2})
-                                           : Tensor()};
+                                           : Tensor(),
+          directions > 0 ? at::zeros({0, directions, features}, at::kHalf) : Tensor()};
 }
 
 Tensor ClassStatistics::scatter() const {
@@ -35,6 +37,7 @@ Tensor ClassStatistics::scatter() const {
 
 void ClassStatistics::grow(int64_t classes) {
   for (Tensor* rows : {&counts, &means, &variances, &noise}) pad_rows(*rows, classes);
+  if (directions.defined()) pad_rows(directions, classes);
 }
 
 void ClassStatistics::append(const ClassStatistics& other) {
@@ -42,6 +45,7 @@ void ClassStatistics::append(const ClassStatistics& other) {
   append_rows(means, other.means);
   append_rows(variances, other.variances);
   append_rows(noise, other.noise);
+  if (directions.defined()) append_rows(directions, other.directions);
   packed_scatter = packed_scatter + other.packed_scatter.to(packed_scatter.device());
 }
 
@@ -50,7 +54,8 @@ void ClassStatistics::regroup(const ClassGroups& groups) {
                        means.slice(0, 0, 0),
                        variances.slice(0, 0, 0),
                        noise.slice(0, 0, 0),
-                       {}};
+                       {},
+                       directions.defined() ? directions.slice(0, 0, 0) : Tensor()};
   next.grow(std::ssize(groups));
   const Tensor between = at::zeros({means.size(1), means.size(1)}, means.options());
   for (int64_t group = 0; group < std::ssize(groups); ++group) {
@@ -63,6 +68,11 @@ void ClassStatistics::regroup(const ClassGroups& groups) {
     const Tensor gaps = (means.index_select(0, members) - next.means[group]) * noises.eq(0).all();
     next.variances[group] = (shares * (variances.index_select(0, members) + gaps.square())).sum(0);
     if (members.size(0) > 1) add_lower_product(between, shares * gaps, gaps);
+    if (!directions.defined()) continue;
+    const Tensor own = directions.index_select(0, members);
+    const Tensor rows = at::cat({own, gaps.unsqueeze(1)}, 1) * shares.sqrt().unsqueeze(2);
+    next.directions[group] =
+        members.size(0) > 1 ? halved(principal_rows(rows.flatten(0, 1), own.size(1))) : own[0];
   }
   const double kept = static_cast<double>(groups.size()) / static_cast<double>(counts.size(0));
   next.packed_scatter = pack_lower(between).add_(packed_scatter, kept);
@@ -86,6 +96,7 @@ Slots ClassStatistics::slots(const std::string& name) {
                {name + ".variances", &variances},
                {name + ".noise", &noise}};
   if (packed_scatter.defined()) all.push_back({name + ".scatter", &packed_scatter});
+  if (directions.defined()) all.push_back({name + ".directions", &directions});
   return all;
 }
 

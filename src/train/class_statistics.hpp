@@ -18,8 +18,11 @@ struct ClassStatistics {
   /// If the spread is shared: the lower triangle of the sum of the classes' covariances, which
   /// weighs every class alike.
   Tensor packed_scatter;
+  /// If any are kept: [classes, directions, features] in fp16. Each class's principal directions,
+  /// as long as its deviations along them.
+  Tensor directions = {};
 
-  static ClassStatistics empty(int64_t features, Spread spread);
+  static ClassStatistics empty(int64_t features, Spread spread, int64_t directions = 0);
 
   Tensor scatter() const;
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "train/low_rank.hpp"
 #include "train/symmetric.hpp"
 
 namespace reverie {
@@ -23,9 +24,58 @@ Tensor mean_variance(const ClassStatistics& statistics) {
   return diagonal.mean(at::kDouble) / (statistics.counts > 0).sum().clamp_min(1);
 }
 
+/// `weight` is that of the linear discriminant.
+Tensor temperature_for(const Tensor& weight, const Tensor& centred_means, const Tensor& noise) {
+  if (weight.size(0) < 2) return at::ones({}, weight.options());
+  // Under their wide ridge, noisy classes seem close to all others, so they count only if they
+  // must.
+  const Tensor counted = noise.eq(0) | (noise.eq(0).sum() < 2);
+  const Tensor products = weight.index({counted}).mm(centred_means.index({counted}).t());
+  const Tensor squared = products.diagonal() + products.diagonal().unsqueeze(1) - (2 * products);
+  squared.diagonal().fill_(std::numeric_limits<double>::infinity());
+  // A soft minimum, over the classes, of the Mahalanobis distance to the nearest other.
+  const Tensor closest = squared.amin(1).clamp_min(1).pow(-2).mean().pow(-0.25);
+  const double crowding =
+      std::pow(std::max(1.0, static_cast<double>(weight.size(0)) / 10), kCrowdingPower);
+  return (kTemperatureScale * crowding * closest.pow(kTemperaturePower)).clamp_min(1);
+}
+
+/// Widens each class along `own`, its [directions, features], by Woodbury's identity. `solved` is
+/// `own` times the inverse of the shared covariance.
+void widen(Discriminant& head, const Tensor& own, const Tensor& solved, const Tensor& means,
+           const Tensor& temperature) {
+  const Tensor factor =
+      at::linalg_cholesky(at::eye(own.size(1), own.options()) + solved.bmm(own.mT()));
+  const Tensor weight = halved(at::linalg_solve_triangular(factor, solved, /*upper=*/false) /
+                               (2 * temperature).sqrt());
+  const Tensor bias = -weight.to(at::kFloat).bmm(means.unsqueeze(2));
+  head.projections = {{weight.flatten(0, 1).contiguous(), bias.flatten()}};
+  head.linear.bias -= factor.diagonal(0, 1, 2).log().sum(1) / temperature;
+}
+
 }  // namespace
 
-Linear discriminant(const ClassStatistics& statistics, const DiscriminantOptions& options) {
+Discriminant Discriminant::blank(const ClassStatistics& statistics) {
+  Discriminant head{{{at::zeros_like(statistics.means), at::zeros_like(statistics.noise)}}};
+  if (statistics.directions.defined()) {
+    const Tensor weight = at::zeros_like(statistics.directions.flatten(0, 1));
+    head.projections = {{weight, at::zeros({weight.size(0)}, statistics.noise.options())}};
+  }
+  return head;
+}
+
+Quadratic Discriminant::layer() const {
+  if (!projections.weight.defined()) return {linear};
+  return {linear, {{projections.weight.to(at::kFloat), projections.bias}}};
+}
+
+Slots Discriminant::slots(const std::string& name) {
+  const bool is_linear = !projections.weight.defined();
+  return reverie::slots(linear, name) +
+         (is_linear ? Slots() : reverie::slots(projections, name + ".projections"));
+}
+
+Discriminant discriminant(const ClassStatistics& statistics, const DiscriminantOptions& options) {
   const Tensor noise = statistics.noise.to(at::kDouble);
   // Centred, so that the logits stay small enough for fp32. Classes without noise decide where.
   const Tensor trust = (noise + 1e-30).reciprocal();
@@ -42,13 +92,21 @@ Linear discriminant(const ClassStatistics& statistics, const DiscriminantOptions
   const Tensor ridges = at::pow(4, ((2 * noise).log() / std::log(4)).round());
   const Tensor weight = at::empty_like(centred);
   const Tensor inflation = at::empty_like(noise);
+  const Tensor own = statistics.directions.defined()
+                         ? statistics.directions.to(at::kDouble) * std::sqrt(options.own_share)
+                         : centred.unsqueeze(1).slice(1, 0, 0);
+  const Tensor solved_own = at::empty_like(own);
   for (const Tensor& ridge : std::get<0>(at::_unique(ridges)).unbind()) {
     const Tensor classes = (ridges == ridge).nonzero().flatten();
     covariance.diagonal().copy_(diagonal + ridge);
-    const auto solved = solve_symmetric(covariance, at::cat({centred.index({classes}), probes}).t())
+    const int64_t count = classes.size(0);
+    const Tensor right =
+        at::cat({centred.index({classes}), probes, own.index({classes}).flatten(0, 1)});
+    const auto solved = solve_symmetric(covariance, right.t())
                             .t()
-                            .split_with_sizes({classes.size(0), kTraceProbes});
+                            .split_with_sizes({count, kTraceProbes, count * own.size(1)});
     weight.index_put_({classes}, solved[0]);
+    solved_own.index_put_({classes}, solved[2].reshape({count, own.size(1), own.size(2)}));
     // Noise and few images add known amounts to a mean's distances. The trace is Hutchinson's.
     const Tensor inverse_trace = (solved[1] * probes).sum() / kTraceProbes;
     const Tensor dimensions = centre.size(0) - ((diagonal.mean() + ridge - spread) * inverse_trace);
@@ -58,21 +116,13 @@ Linear discriminant(const ClassStatistics& statistics, const DiscriminantOptions
     inflation.index_put_({classes}, added.index({classes}));
   }
   const Tensor bias = (inflation / 2) - (weight * (centre + (centred / 2))).sum(1);
-  return {{weight.to(at::kFloat).contiguous(), bias.to(at::kFloat)}};
-}
-
-Linear calibrated(const Linear& head, const Tensor& means) {
-  if (means.size(0) < 2) return head;
-  const Tensor products = head.weight.mm((means - means.mean(0)).t()).to(at::kDouble);
-  const Tensor squared = products.diagonal() + products.diagonal().unsqueeze(1) - (2 * products);
-  squared.diagonal().fill_(std::numeric_limits<double>::infinity());
-  // A soft minimum, over the classes, of the Mahalanobis distance to the nearest other.
-  const Tensor closest = squared.amin(1).clamp_min(1).pow(-2).mean().pow(-0.25);
-  const double crowding =
-      std::pow(std::max(1.0, static_cast<double>(means.size(0)) / 10), kCrowdingPower);
-  const Tensor temperature =
-      (kTemperatureScale * crowding * closest.pow(kTemperaturePower)).clamp_min(1);
-  return {{head.weight / temperature, head.bias / temperature}};
+  const Tensor temperature = options.caution > 0
+                                 ? options.caution * temperature_for(weight, centred, noise)
+                                 : at::ones({}, weight.options());
+  Discriminant head{
+      {{(weight / temperature).to(at::kFloat).contiguous(), (bias / temperature).to(at::kFloat)}}};
+  if (own.size(1) > 0) widen(head, own, solved_own, statistics.means, temperature);
+  return head;
 }
 
 Tensor novelty(const ClassStatistics& statistics, const Tensor& features) {

@@ -1,5 +1,6 @@
 #include "train/statistics_update.hpp"
 
+#include "train/low_rank.hpp"
 #include "train/symmetric.hpp"
 #include "train/veil.hpp"
 
@@ -27,11 +28,31 @@ StatisticsUpdate::StatisticsUpdate(ClassStatistics before, const Tensor& coming,
       noise_(at::zeros_like(before_.noise)) {
   if (before_.packed_scatter.defined())
     products_ = at::zeros({sums_.size(1), sums_.size(1)}, sums_.options());
+  if (before_.directions.defined()) {
+    directions_ = at::zeros({engine.ranks(), coming_.count_nonzero().item<int64_t>(),
+                             before_.directions.size(1), sums_.size(1)},
+                            sums_.options());
+  }
 }
 
 void StatisticsUpdate::add(const Tensor& features, const Tensor& labels) {
   add_late(features, labels);
-  if (veil_) add_veiled(features, labels, *veil_);
+  if (!veil_ && !directions_.defined()) return;
+  const auto [classes, unused, sizes] =
+      at::unique_consecutive(labels.cpu(), false, /*return_counts=*/true);
+  std::vector<Tensor> rows;
+  for (int64_t i = 0, first = 0; i < classes.size(0); first += sizes[i++].item<int64_t>()) {
+    const auto label = classes[i].item<int64_t>();
+    const Tensor own = features.narrow(0, first, sizes[i].item<int64_t>());
+    rows.push_back(veil_ ? add_veiled(own, label, *veil_)
+                         : (own - own.mean(0)) / totals_[label].sqrt());
+    if (!directions_.defined()) continue;
+    const Tensor so_far = directions_[engine_.rank()][coming_.slice(0, 0, label).count_nonzero()];
+    so_far.copy_(principal_rows(at::cat({so_far, rows.back()}), so_far.size(0)));
+  }
+  if (!veil_) return;
+  const Tensor all = at::cat(rows);
+  if (all.size(0) > 0) add_lower_product(products_, all, all);
 }
 
 void StatisticsUpdate::add_late(const Tensor& features, const Tensor& labels) {
@@ -44,37 +65,42 @@ void StatisticsUpdate::add_late(const Tensor& features, const Tensor& labels) {
     add_lower_product(products_, centred / totals_.index_select(0, labels), centred);
 }
 
-void StatisticsUpdate::add_veiled(const Tensor& features, const Tensor& labels, const Veil& veil) {
-  const auto [classes, unused, sizes] =
-      at::unique_consecutive(labels.cpu(), false, /*return_counts=*/true);
-  std::vector<Tensor> rows;
-  for (int64_t i = 0, first = 0; i < classes.size(0); first += sizes[i++].item<int64_t>()) {
+Tensor StatisticsUpdate::add_veiled(const Tensor& features, int64_t label, const Veil& veil) {
+  const auto coming = coming_[label].item<int64_t>();
+  const auto images = veil.spread_images[label].item<double>();
+  const Tensor mean = features.mean(0);
+  const Tensor centred = features - mean;
+
+  const Tensor directions =
+      main_directions(centred, veil.secret(label).fork("directions"), engine_);
+  const Tensor variances = centred.square().sum(0) / images;
+  const Tensor variance = variances.mean();
+  // The variances of a few images would outline them.
+  const Tensor missed = directions.size(0) > 0
+                            ? kMissedShare * (variances - (directions.square().sum(0) / images))
+                            : kUndirectedShare * variance;
+  const Tensor share = coming / totals_[label];
+  products_.diagonal() += share * missed.clamp_min(0);
+  squares_[label] += variance;
+
+  const Tensor noise = noise_for_mean(mean, coming, veil.secret(label).fork("noise"));
+  sums_[label] += coming * noise;
+  noise_[label] += noise.square().mean();
+  return directions * (share / images).sqrt();
+}
+
+Tensor StatisticsUpdate::directions_after(const Tensor& share) const {
+  const Tensor found = directions_.clone();
+  engine_.sum_over_ranks({found});
+  Tensor all = before_.directions.clone();
+  const Tensor classes = coming_.nonzero().flatten();
+  for (int64_t i = 0; i < classes.size(0); ++i) {
     const auto label = classes[i].item<int64_t>();
-    const auto coming = coming_[label].item<int64_t>();
-    const auto images = veil.spread_images[label].item<double>();
-    const Tensor own = features.narrow(0, first, sizes[i].item<int64_t>());
-    const Tensor mean = own.mean(0);
-    const Tensor centred = own - mean;
-
-    const Tensor directions =
-        main_directions(centred, veil.secret(label).fork("directions"), engine_);
-    const Tensor variances = centred.square().sum(0) / images;
-    const Tensor variance = variances.mean();
-    // The variances of a few images would outline them.
-    const Tensor missed = directions.size(0) > 0
-                              ? kMissedShare * (variances - (directions.square().sum(0) / images))
-                              : kUndirectedShare * variance;
-    const Tensor share = coming / totals_[label];
-    rows.push_back(directions * (share / images).sqrt());
-    products_.diagonal() += share * missed.clamp_min(0);
-    squares_[label] += variance;
-
-    const Tensor noise = noise_for_mean(mean, coming, veil.secret(label).fork("noise"));
-    sums_[label] += coming * noise;
-    noise_[label] += noise.square().mean();
+    const Tensor rows =
+        at::cat({all[label] * (1 - share[label]).sqrt(), found.select(1, i).flatten(0, 1)});
+    all[label] = halved(principal_rows(rows, all.size(1)));
   }
-  const Tensor all = at::cat(rows);
-  if (all.size(0) > 0) add_lower_product(products_, all, all);
+  return all;
 }
 
 ClassStatistics StatisticsUpdate::result() const {
@@ -99,7 +125,8 @@ ClassStatistics StatisticsUpdate::result() const {
                         before_.means + (share * shift),
                         at::lerp(before_.variances, variance, share) + (weighted_shift * shift),
                         new_noise + ((1 - share.squeeze(1)).square() * before_.noise),
-                        {}};
+                        {},
+                        directions_.defined() ? directions_after(share) : Tensor()};
   if (!products_.defined()) return after;
 
   const Tensor known = before_.counts.unsqueeze(1) > 0;
@@ -118,11 +145,13 @@ ClassStatistics StatisticsUpdate::result() const {
 }
 
 Slots StatisticsUpdate::slots() {
-  return {{"update.added", &added_},
-          {"update.sums", &sums_},
-          {"update.squares", &squares_},
-          {"update.noise", &noise_},
-          {"update.products", &products_}};
+  Slots all = {{"update.added", &added_},
+               {"update.sums", &sums_},
+               {"update.squares", &squares_},
+               {"update.noise", &noise_},
+               {"update.products", &products_}};
+  if (directions_.defined()) all.push_back({"update.directions", &directions_});
+  return all;
 }
 
 }  // namespace reverie

@@ -18,7 +18,8 @@ class StatisticsUpdate {
   StatisticsUpdate(ClassStatistics before, const Tensor& coming, Tensor origin,
                    const Engine& engine, std::optional<Veil> veil = {});
 
-  /// Under a veil, a call must bring its classes one after another, and of each as many as can be.
+  /// Under a veil, or for directions, a call must bring its classes one after another, and of each
+  /// as many as can be.
   void add(const Tensor& features, const Tensor& labels);
 
   /// For images that were held out. Under a veil they count only towards the means.
@@ -30,7 +31,10 @@ class StatisticsUpdate {
   Slots slots();
 
  private:
-  void add_veiled(const Tensor& features, const Tensor& labels, const Veil& veil);
+  /// Returns the rows that stand for the class in the scatter.
+  Tensor add_veiled(const Tensor& features, int64_t label, const Veil& veil);
+
+  Tensor directions_after(const Tensor& share) const;
 
   ClassStatistics before_;
   const Engine& engine_;
@@ -43,6 +47,7 @@ class StatisticsUpdate {
   Tensor squares_;  ///< Under a veil: the variances themselves.
   Tensor noise_;
   Tensor products_;
+  Tensor directions_;  ///< [ranks, classes with images coming, directions, features]
 };
 
 }  // namespace reverie

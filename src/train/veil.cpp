@@ -1,5 +1,7 @@
 #include "train/veil.hpp"
 
+#include "train/low_rank.hpp"
+
 namespace reverie {
 namespace {
 
@@ -16,11 +18,7 @@ int64_t rank_for(int64_t images) {
 Tensor main_directions(const Tensor& centred, Random secret, const Engine& engine) {
   const int64_t rank = std::min(rank_for(centred.size(0)), centred.size(1));
   if (rank == 0) return centred.slice(0, 0, 0);
-  // One round of power iteration from a random start, which needs no precision.
-  const Tensor rough = centred.to(engine.activations());
-  const Tensor start = secret.normal({centred.size(0), rank}).to(rough.options());
-  const Tensor mixtures = std::get<0>(at::linalg_qr(rough.mm(rough.t().mm(start)).to(at::kFloat)));
-  return mixtures.t().mm(centred);
+  return mixed_rows(centred, rank, secret, engine.activations());
 }
 
 Tensor noise_for_mean(const Tensor& mean, int64_t images, Random secret) {

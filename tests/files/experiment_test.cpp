@@ -120,6 +120,22 @@ TEST_F(Experiment, LongTailsAndShufflesFollowTheSeed) {
   EXPECT_GT(firsts.size(), 1);
 }
 
+TEST_F(Experiment, ShuffledListsKeepEachShareAndEachTasksSize) {
+  const std::string keys = "data = 'own'\nshuffle_classes = true\ntasks = ";
+  std::set<std::string> lasts;
+  for (const std::uint64_t seed : {0, 1, 2, 3, 4}) {
+    const auto made = tasks(keys + "['a:0.5,b', 'c:0.25']", "", seed);
+    ASSERT_EQ(made[1].train.classes().size(), 1);
+    std::map<std::string, int64_t> sizes;
+    for (const auto& [name, images] : Dataset::join({made[0].train, made[1].train}).classes())
+      sizes[name] = images;
+    EXPECT_EQ(sizes, (std::map<std::string, int64_t>{{"a", 4}, {"b", 8}, {"c", 2}}));
+    lasts.insert(made[1].test.classes()[0].name);
+  }
+  EXPECT_GT(lasts.size(), 1);
+  EXPECT_TRUE(fails_with("several tasks", [&] { tasks(keys + "['a,b', 'a']"); }));
+}
+
 TEST_F(Experiment, PermutesTrainAndTestAlike) {
   write_classes(scratch_ / "same/train", {{"a", 1}});
   write_classes(scratch_ / "same/test", {{"a", 1}});

@@ -230,6 +230,14 @@ struct Writer {
                       layer.whitening.diagonal().log().sum()});
   }
 
+  Name operator()(const Quadratic& layer) const {
+    Name scores = dense(layer.linear, x);
+    if (!layer.projections.weight.defined()) return scores;
+    const Name shares = reshape(dense(layer.projections, x), {0, layer.linear.bias.size(0), -1});
+    return op("Add",
+              {scores, op("ReduceSumSquare", {shares}, {{"axes", Sizes{2}}, {"keepdims", 0}})});
+  }
+
   Name operator()(const LogSum& layer) const {
     return reshape(
         log_sum(op("Gather", {with_column(x, LogSum::kNothing), layer.inputs}, {{"axis", 1}})),
