@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/process.hpp"
-#include "data/hub.hpp"
+#include "encoders/hub.hpp"
 #include "gradient_checks.hpp"
 #include "learner/model.hpp"
 #include "noise.hpp"

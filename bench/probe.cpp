@@ -4,10 +4,10 @@
 
 #include "core/fail.hpp"
 #include "core/process.hpp"
+#include "encoders/published_networks.hpp"
 #include "experiment/stream.hpp"
 #include "learner/model.hpp"
 #include "metrics/umap.hpp"
-#include "nets/pretrained.hpp"
 
 namespace reverie {
 namespace {

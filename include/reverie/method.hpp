@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "data/sampler.hpp"
-#include "methods/input_options.hpp"
+#include "encoders/input_options.hpp"
 #include "methods/method.hpp"
 #include "nets/classifier.hpp"
 #include "train/losses.hpp"

@@ -2,12 +2,12 @@
 // from the first task, and each task adds an expert. docs/methods.md has the recipe.
 
 #include "core/fail.hpp"
+#include "encoders/input_options.hpp"
+#include "encoders/patch_features.hpp"
 #include "methods/closed_form.hpp"
 #include "methods/experts.hpp"
 #include "methods/feature_pass.hpp"
-#include "methods/input_options.hpp"
 #include "methods/registry.hpp"
-#include "nets/patch_features.hpp"
 #include "train/class_matching.hpp"
 
 namespace reverie {

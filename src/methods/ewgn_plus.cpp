@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "encoders/input_options.hpp"
 #include "methods/feature_pass.hpp"
-#include "methods/input_options.hpp"
 #include "methods/registry.hpp"
 #include "nets/classifier.hpp"
 #include "train/discriminant.hpp"

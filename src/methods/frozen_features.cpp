@@ -1,7 +1,7 @@
 #include "methods/frozen_features.hpp"
 
 #include "core/fail.hpp"
-#include "nets/pretrained.hpp"
+#include "encoders/published_networks.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie {

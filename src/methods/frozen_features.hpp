@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "methods/input_options.hpp"
+#include "encoders/input_options.hpp"
+#include "encoders/patch_features.hpp"
 #include "methods/method.hpp"
-#include "nets/patch_features.hpp"
 
 namespace reverie {
 

@@ -2,9 +2,9 @@
 // with their publishers' code.
 
 #include "data/codecs.hpp"
+#include "encoders/published_networks.hpp"
 #include "files/helpers.hpp"
 #include "files/server.hpp"
-#include "nets/pretrained.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie::test {

@@ -1,0 +1,32 @@
+// Elastic weight consolidation (Kirkpatrick et al., 2017): importance is the Fisher information.
+
+#include "methods/papers/fine_tuning.hpp"
+#include "methods/registry.hpp"
+
+namespace reverie {
+namespace {
+
+class Ewc final : public Elastic {
+ public:
+  using Elastic::Elastic;
+
+  void declare(OptionTable& table) override {
+    Elastic::declare(table);
+    options_.declare_sample(table);
+  }
+
+  void learn(const Task& task) override {
+    train(task, supervised(task));
+    add_importance(task, GradientSize::square, [&](const Tensor& logits, Random random) {
+      return fisher_objective(within_task(task, logits), random);
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Method> make_ewc(Budget budget) {
+  return std::make_unique<Ewc>(budget);
+}
+
+}  // namespace reverie

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "methods/method.hpp"
+#include "methods/papers/training_options.hpp"
+#include "nets/classifier.hpp"
+#include "nets/generator.hpp"
+
+namespace reverie {
+
+/// The options that all methods with an image generator have.
+struct ReplayOptions {
+  TrainingOptions training;
+  int64_t generator_width = 32;
+  Schedule generator;
+  int64_t pool = 4096;
+  double truncation = 0.9;
+
+  /// What `dfgr` and its baselines get. Half of a later step's images are replayed.
+  static ReplayOptions of_dfgr(Budget budget);
+
+  void declare(OptionTable& table);
+};
+
+/// A classifier, and a generator that stands in for old images.
+class ReplayMethod : public Method {
+ public:
+  ImageShape input_shape(ImageShape native) const override;
+  void grow(const TaskClasses& classes, Initializer& initializer) override;
+  Network network(const Engine& engine) const override;
+  Tensor dream(int64_t per_class, Random random, const Engine& engine) const override;
+  Slots slots() override;
+
+ protected:
+  explicit ReplayMethod(ReplayOptions options) : common_(std::move(options)) {}
+
+  /// Trains the classifier on the task's images alone.
+  void train_first(const Task& task,
+                   const std::function<Tensor(const Tensor& logits, const Tensor& labels)>& loss);
+
+  void train_generator(const Task& task, const std::function<Tensor(const Step&)>& loss);
+
+  ReplayOptions common_;
+  Classifier classifier_;
+  Generator generator_;
+};
+
+}  // namespace reverie
