@@ -17,6 +17,7 @@ dependencies:
   - zlib
   - libarchive
   - libcurl
+  - libsodium
   - xxhash
   - cli11
   - nlohmann_json

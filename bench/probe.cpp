@@ -1,5 +1,6 @@
 // Hands the results of single parts to the Python checks in this folder, as safetensors files.
 // Usage: reverie_probe features BACKBONE SIDE fp32|bf16 DATA OUT
+//        reverie_probe encode MODEL DATA OUT
 //        reverie_probe umap MODEL DATA OUT
 
 #include "core/fail.hpp"
@@ -12,18 +13,31 @@
 namespace reverie {
 namespace {
 
-NamedTensors features(const std::vector<std::string>& words) {
-  const Engine engine({.precision = words[4]});
-  const int64_t side = std::stoi(words[3]);
-  const Network network = pretrained_network(find_checkpoint(words[2], "", {}).file, side, engine);
+NamedTensors encoded(const Network& network, ImageShape shape, const std::string& source,
+                     const Engine& engine) {
   std::vector<std::string> names;
-  const TaskData data(Dataset::open(words[5]), {side, side, 3}, names, engine);
+  const TaskData data(Dataset::open(source), shape, names, engine);
   std::vector<Tensor> all;
   data.for_each_batch("features", [&](const Batch& batch) {
     all.push_back(features_of(network, batch.images, engine));
   });
   const Tensor first = data.batch(at::arange(std::min<int64_t>(data.size(), 16))).images;
   return {{"features", at::cat(all)}, {"labels", data.labels()}, {"first_images", first}};
+}
+
+NamedTensors backbone_features(const std::vector<std::string>& words) {
+  const Engine engine({.precision = words[4]});
+  const int64_t side = std::stoi(words[3]);
+  return encoded(pretrained_network(find_weights(words[2], "", {}).file, side, engine),
+                 {side, side, 3}, words[5], engine);
+}
+
+NamedTensors model_features(const std::vector<std::string>& words) {
+  const Model model = load_model(words[2], at::kCPU);
+  if (model.statistical() == nullptr) fail("the model has no encoder of its own");
+  const Engine engine;
+  return encoded(frozen(model.statistical()->features(engine)), model.record.input, words[3],
+                 engine);
 }
 
 NamedTensors weight_map(const std::vector<std::string>& words) {
@@ -40,11 +54,14 @@ NamedTensors weight_map(const std::vector<std::string>& words) {
 int main(int count, char** arguments) {
   reverie::tune_process();
   const std::vector<std::string> words(arguments, arguments + count);
-  const bool features = count == 7 && words[1] == "features";
-  if (!features && (count != 5 || words[1] != "umap")) {
+  const std::string mode = count > 1 ? words[1] : "";
+  reverie::NamedTensors (*probe)(const std::vector<std::string>&) = nullptr;
+  if (mode == "features" && count == 7) probe = reverie::backbone_features;
+  if (mode == "encode" && count == 5) probe = reverie::model_features;
+  if (mode == "umap" && count == 5) probe = reverie::weight_map;
+  if (probe == nullptr) {
     fmt::print(stderr, "usage: see bench/probe.cpp\n");
     return 2;
   }
-  reverie::write_tensor_file(
-      words.back(), {{}, features ? reverie::features(words) : reverie::weight_map(words)});
+  reverie::write_tensor_file(words.back(), {{}, probe(words)});
 }

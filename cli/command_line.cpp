@@ -58,8 +58,9 @@ class Parser {
     add_editing();
 
     CLI::App& exported =
-        add_model_command("export", export_model, "Write the classifier as one ONNX file");
-    exported.add_option("--out", arguments.out, "The .onnx file to write")->required();
+        add_model_command("export", export_model,
+                          "Write the classifier as ONNX, or as a small model that only predicts");
+    exported.add_option("--out", arguments.out, "The .onnx or .reverie file to write")->required();
     add_backbone(exported);
 
     CLI::App& audit = add_model_command(
@@ -142,9 +143,6 @@ class Parser {
     add_text(learn, "--budget", options.budget, "quick, standard (default) or paper");
     add_backbone(
         learn, "auto (default), none, a Hugging Face name or a folder; for baselines, mlp or cnn");
-    learn.add_flag_callback(
-        "--embed-backbone", [&options] { options.settings["backbone.embed"] = "true"; },
-        "Store the backbone's weights in the model");
     learn.add_option("--metrics", arguments_.runtime.metrics_file,
                      "A file to append the losses to, as JSON lines");
     learn
@@ -154,20 +152,28 @@ class Parser {
         ->check(CLI::Range(0.0, 1e6));
     learn.add_option("--features-from", arguments_.features_from,
                      "Start a model with another's features, to merge them later");
-    const auto set = [&options](const std::vector<std::string>& pairs) {
-      for (const std::string& pair : pairs) {
-        const std::size_t equals = pair.find('=');
-        if (equals == std::string::npos) fail<UsageError>("--set takes name=value, not '{}'", pair);
-        options.settings[pair.substr(0, equals)] = pair.substr(equals + 1);
-      }
-    };
-    learn
-        .add_option_function<std::vector<std::string>>(
-            "--set", set, "name=value; 'reverie methods METHOD' lists the names")
-        ->allow_extra_args(false);
+    add_settings(learn);
     add_seed(learn);
     add_runtime(learn);
     add_format(learn);
+  }
+
+  void add_settings(CLI::App& command) {
+    Settings& settings = arguments_.options.settings;
+    command.add_flag_callback(
+        "--embed-backbone", [&settings] { settings["backbone.embed"] = "true"; },
+        "Store the backbone's weights in the model");
+    const auto set = [&settings](const std::vector<std::string>& pairs) {
+      for (const std::string& pair : pairs) {
+        const std::size_t equals = pair.find('=');
+        if (equals == std::string::npos) fail<UsageError>("--set takes name=value, not '{}'", pair);
+        settings[pair.substr(0, equals)] = pair.substr(equals + 1);
+      }
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--set", set, "name=value; 'reverie methods METHOD' lists the names")
+        ->allow_extra_args(false);
   }
 
   void add_backbone(CLI::App& command, const std::string& help =
@@ -194,6 +200,14 @@ class Parser {
         ->excludes(rename)
         ->excludes(join);
     add_format(classes);
+
+    CLI::App& tune =
+        add_model_command("tune", cli::tune, "Change a model's settings, with no images");
+    add_settings(tune);
+    add_text(tune, "--budget", arguments_.options.budget, "For the tasks to come");
+    add_backbone(tune);
+    add_runtime(tune);
+    add_format(tune);
 
     add_format(add_model_command("undo", cli::undo, "Go back to the model before the last change"));
 

@@ -49,7 +49,50 @@ Dataset open_data(const Arguments& arguments, const std::vector<std::string>& so
   return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
 }
 
+void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Format format) {
+  const std::string backbone =
+      model.settings.contains("backbone") ? model.settings.at("backbone") : "none";
+  const Json classes = to_json(task.classes);
+  if (format == Format::json) {
+    return print_json({{"method", model.method},
+                       {"backbone", backbone},
+                       {"task", model.tasks.size()},
+                       {"classes", classes},
+                       {"losses", to_json(task.losses)},
+                       {"corrected", task.corrected},
+                       {"still_wrong", task.still_wrong},
+                       {"seconds", seconds}});
+  }
+  if (!task.classes.empty()) {
+    const std::vector<Json> columns = {"images",       "held_out",      "estimated_accuracy",
+                                       "estimate_low", "estimate_high", "estimate_images"};
+    std::vector<Json> row = {"class"};
+    row.insert(row.end(), columns.begin(), columns.end());
+    Table table(format, row);
+    for (const Json& each : classes) {
+      row = {each["name"]};
+      for (const Json& column : columns) row.push_back(each[column.get<std::string>()]);
+      table.add(row);
+    }
+    table.flush();
+  }
+  if (format != Format::table) return;
+  if (!task.classes.empty()) {
+    fmt::print("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
+               model.tasks.size(), duration_text(seconds), model.method, printable(backbone),
+               model.classes.size());
+  }
+  if (task.corrected > 0)
+    fmt::print("Images that were given more weight, and are now answered rightly: {}.\n",
+               task.corrected);
+}
+
 }  // namespace
+
+bool has_other_options(const ModelInfo& model, const ModelInfo& before) {
+  return model.settings != before.settings || model.budget != before.budget ||
+         model.seed != before.seed;
+}
 
 int learn(const Arguments& arguments, Console& console) {
   const auto start = std::chrono::steady_clock::now();
@@ -59,11 +102,15 @@ int learn(const Arguments& arguments, Console& console) {
   if (writes) lock.emplace(arguments.model);
   if (cluster != nullptr) cluster->wait_for_all();
   Learner learner = learner_to_extend(arguments);
+  const ModelInfo before = learner.info();
   learner.configure(arguments.options);
   const TaskInfo task = learner.learn(open_data(arguments, arguments.data, "train"));
   if (cluster != nullptr) cluster->wait_for_all();  // A rank that has died must fail the job.
   if (!writes) return 0;
-  if (task.classes.empty()) {
+  const ModelInfo model = learner.info();
+  const bool reconfigured = has_other_options(model, before);
+  if (task.classes.empty() && reconfigured) console.say("the new settings are saved");
+  if (task.classes.empty() && task.corrected == 0 && !reconfigured) {
     std::filesystem::remove(checkpoint_of(arguments.model));
   } else {
     learner.save(arguments.model);
@@ -73,38 +120,17 @@ int learn(const Arguments& arguments, Console& console) {
                             static_cast<double>(cluster->bytes_summed()) / 1e6));
   }
 
-  const ModelInfo model = learner.info();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  const std::string backbone =
-      model.settings.contains("backbone") ? model.settings.at("backbone") : "none";
   console.clear();
-  if (arguments.format == Format::json) {
-    print_json({{"method", model.method},
-                {"backbone", backbone},
-                {"task", model.tasks.size()},
-                {"classes", to_json(task.classes)},
-                {"seconds", taken.count()}});
-    return 0;
-  }
-  if (task.classes.empty()) return 0;
-  Table table(arguments.format, {"class", "images", "held_out", "estimated_accuracy"});
-  for (const LearnedClass& each : task.classes) {
-    table.add({each.name, each.images, each.held_out, estimate_of(each)});
-  }
-  table.flush();
-  if (arguments.format == Format::table) {
-    fmt::print("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
-               model.tasks.size(), duration_text(taken.count()), model.method, printable(backbone),
-               model.classes.size());
-  }
+  print_task(task, model, taken.count(), arguments.format);
   return 0;
 }
 
 int predict(const Arguments& arguments, Console& console) {
   const Learner learner = load(arguments);
-  if (const std::string method = learner.info().method;
-      arguments.unknown && method != "analytic" && method != "dfgr-plus") {
-    fail<UsageError>("--unknown needs an analytic or dfgr-plus model, and this one is {}", method);
+  if (arguments.unknown && !learner.info().judges_novelty) {
+    fail<UsageError>("--unknown needs an analytic or dfgr-plus model, and this one is {}",
+                     learner.info().method);
   }
   int status = 0;
   const auto report = [&](const std::string& error) {
@@ -182,14 +208,20 @@ int info(const Arguments& arguments, Console& /*console*/) {
   table.add({"model", "method", model.method});
   table.add({"model", "budget", model.budget});
   table.add({"model", "seed", model.seed});
+  if (model.predicts_only) table.add({"model", "use", "only predicts"});
   table.add({"model", "input", fmt::format("{} x {} x {}", height, width, channels)});
   for (const auto& [name, images] : model.classes) table.add({"class images", name, images});
+  for (const auto& [name, images] : model.classes) {
+    if (!model.estimates.contains(name)) continue;
+    const Estimate& estimate = model.estimates.at(name);
+    table.add({"class estimate", name, estimate.accuracy});
+    table.add({"class interval", name,
+               fmt::format("{:.2f} to {:.2f}, as from {} images", estimate.low, estimate.high,
+                           estimate.images)});
+  }
   for (std::size_t i = 0; i < model.tasks.size(); ++i) {
     for (const LearnedClass& each : model.tasks[i].classes) {
       table.add({fmt::format("task {} images", i + 1), each.name, each.images});
-      if (each.held_out > 0) {
-        table.add({fmt::format("task {} estimate", i + 1), each.name, estimate_of(each)});
-      }
     }
   }
   for (const auto& [name, bytes] : model.parts) table.add({"stored bytes", name, bytes});
@@ -205,7 +237,11 @@ int dream(const Arguments& arguments, Console& /*console*/) {
 }
 
 int export_model(const Arguments& arguments, Console& /*console*/) {
-  load(arguments).export_onnx(arguments.out);
+  const std::string kind = ascii_lower(fs::path(arguments.out).extension().string());
+  if (kind != ".onnx" && kind != ".reverie")
+    fail<UsageError>("'{}' must end in .onnx or .reverie", arguments.out);
+  const Learner learner = load(arguments);
+  kind == ".onnx" ? learner.export_onnx(arguments.out) : learner.export_predictor(arguments.out);
   return 0;
 }
 

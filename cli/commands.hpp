@@ -35,6 +35,8 @@ struct Arguments {
   int per_class = 12;
 };
 
+bool has_other_options(const ModelInfo& model, const ModelInfo& before);
+
 // Each returns the exit status.
 int learn(const Arguments& arguments, Console& console);
 int predict(const Arguments& arguments, Console& console);
@@ -43,6 +45,7 @@ int info(const Arguments& arguments, Console& console);
 int dream(const Arguments& arguments, Console& console);
 int audit(const Arguments& arguments, Console& console);
 int export_model(const Arguments& arguments, Console& console);
+int tune(const Arguments& arguments, Console& console);
 int undo(const Arguments& arguments, Console& console);
 int classes(const Arguments& arguments, Console& console);
 int merge(const Arguments& arguments, Console& console);

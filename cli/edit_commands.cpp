@@ -9,17 +9,7 @@ namespace reverie::cli {
 namespace {
 
 void print_classes(const ModelInfo& model, Format format) {
-  std::map<std::string, Json> estimates;
-  for (const TaskInfo& task : model.tasks) {
-    for (const LearnedClass& each : task.classes) {
-      if (each.held_out > 0) estimates[each.name] = estimate_of(each);
-    }
-  }
-  Json rows = Json::array();
-  for (const auto& [name, images] : model.classes) {
-    rows.push_back({{"class", name}, {"images", images}, {"estimated_accuracy", estimates[name]}});
-  }
-  print_records(format, rows);
+  print_records(format, classes_of(model, "class"));
 }
 
 }  // namespace
@@ -36,6 +26,18 @@ int classes(const Arguments& arguments, Console& /*console*/) {
   }
   if (!arguments.drop.empty()) learner.drop_classes(arguments.drop);
   if (changes) learner.save(arguments.model);
+  print_classes(learner.info(), arguments.format);
+  return 0;
+}
+
+int tune(const Arguments& arguments, Console& /*console*/) {
+  if (arguments.options.settings.empty() && !arguments.options.budget)
+    fail<UsageError>("tune needs something to change, such as --set name=value; see --help");
+  const WriteLock lock(arguments.model);
+  Learner learner = Learner::load(arguments.model, arguments.runtime);
+  const ModelInfo before = learner.info();
+  learner.configure(arguments.options);
+  if (has_other_options(learner.info(), before)) learner.save(arguments.model);
   print_classes(learner.info(), arguments.format);
   return 0;
 }

@@ -1,27 +1,54 @@
 #include "json.hpp"
 
 namespace reverie::cli {
+namespace {
 
-Json estimate_of(const LearnedClass& learned) {
-  if (learned.held_out == 0) return nullptr;
-  return static_cast<double>(learned.correct) / static_cast<double>(learned.held_out);
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
 }
 
-Json to_json(const std::vector<ClassCount>& classes) {
+void add_estimate(Json& record, const std::optional<Estimate>& estimate) {
+  record["estimated_accuracy"] = estimate ? Json(estimate->accuracy) : Json();
+  record["estimate_low"] = estimate ? Json(estimate->low) : Json();
+  record["estimate_high"] = estimate ? Json(estimate->high) : Json();
+  record["estimate_images"] = estimate ? estimate->images : 0;
+  record["confused_with"] = estimate ? text_or_null(estimate->confused_with) : Json();
+}
+
+}  // namespace
+
+Json classes_of(const ModelInfo& model, const std::string& name_key) {
   Json list = Json::array();
-  for (const auto& [name, images] : classes) list.push_back({{"name", name}, {"images", images}});
+  for (const auto& [name, images] : model.classes) {
+    list.push_back({{name_key, name}, {"images", images}});
+    const auto found = model.estimates.find(name);
+    add_estimate(list.back(),
+                 found == model.estimates.end() ? std::nullopt : std::optional(found->second));
+  }
   return list;
 }
 
 Json to_json(const std::vector<LearnedClass>& classes) {
   Json list = Json::array();
   for (const LearnedClass& each : classes) {
-    list.push_back(
-        {{"name", each.name},
-         {"images", each.images},
-         {"held_out", each.held_out},
-         {"estimated_accuracy", estimate_of(each)},
-         {"collides_with", each.collides_with.empty() ? Json() : Json(each.collides_with)}});
+    list.push_back({{"name", each.name},
+                    {"images", each.images},
+                    {"distinct_images", each.distinct_images},
+                    {"held_out", each.held_out},
+                    {"held_out_correct", each.correct},
+                    {"collides_with", text_or_null(each.collides_with)}});
+    add_estimate(list.back(), each.estimate);
+  }
+  return list;
+}
+
+Json to_json(const std::vector<Loss>& losses) {
+  Json list = Json::array();
+  for (const auto& [name, before, after, rival] : losses) {
+    list.push_back({{"name", name},
+                    {"before", before},
+                    {"after", after},
+                    {"confused_with", text_or_null(rival)}});
   }
   return list;
 }
@@ -40,6 +67,7 @@ Json to_json(const Prediction& prediction) {
     row.update(Json(row["top"][0]));
   }
   if (prediction.unknown) row["unknown"] = *prediction.unknown;
+  if (prediction.novelty) row["novelty"] = *prediction.novelty;
   return row;
 }
 
@@ -51,13 +79,16 @@ Json to_json(const Evaluation& result) {
                              {"accuracy", score.accuracy()},
                              {"known", score.known}};
   }
+  Json cells = Json::array();
+  for (const auto& [truth, guess, images] : result.cells) cells.push_back({truth, guess, images});
   return {{"images", result.images},
           {"accuracy", result.accuracy},
           {"balanced_accuracy", result.balanced_accuracy},
           {"calibration_error", result.calibration_error},
           {"per_class", per_class},
           {"labels", result.labels},
-          {"confusion", result.confusion}};
+          {"confusion", result.confusion.empty() ? Json() : Json(result.confusion)},
+          {"confusion_cells", cells}};
 }
 
 Json to_json(const ModelInfo& model) {
@@ -69,8 +100,9 @@ Json to_json(const ModelInfo& model) {
   return {{"method", model.method},
           {"budget", model.budget},
           {"seed", model.seed},
+          {"predicts_only", model.predicts_only},
           {"input", {{"height", height}, {"width", width}, {"channels", channels}}},
-          {"classes", to_json(model.classes)},
+          {"classes", classes_of(model, "name")},
           {"tasks", tasks},
           {"bytes", parts},
           {"settings", model.settings}};

@@ -11,11 +11,11 @@ namespace reverie::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// The share of its held-out images that were right, or null.
-Json estimate_of(const LearnedClass& learned);
+/// Each class's name, under `name_key`, with its images and its estimate.
+Json classes_of(const ModelInfo& model, const std::string& name_key);
 
-Json to_json(const std::vector<ClassCount>& classes);
 Json to_json(const std::vector<LearnedClass>& classes);
+Json to_json(const std::vector<Loss>& losses);
 Json to_json(const Prediction& prediction);
 Json to_json(const Evaluation& result);
 Json to_json(const ModelInfo& model);

@@ -1,6 +1,6 @@
 # reverie_settings: the flags and header-only libraries of every target.
 add_library(reverie_settings INTERFACE)
-foreach(header fmt/format.h nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp)
+foreach(header fmt/format.h nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp sodium.h)
   string(MAKE_C_IDENTIFIER "REVERIE_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(reverie_settings SYSTEM INTERFACE ${${folder}})
@@ -39,6 +39,7 @@ if(EXISTS ${dnnl_version})
   string(REGEX MATCH "[0-9]+" dnnl_major "${dnnl_major}")
 endif()
 
+find_library(REVERIE_SODIUM sodium REQUIRED)
 if(REVERIE_CODECS OR REVERIE_ONNX OR REVERIE_MPI)
   find_package(PkgConfig REQUIRED)
 endif()

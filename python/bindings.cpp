@@ -170,6 +170,20 @@ void bind_learner(nb::module_& module) {
             return labels;
           },
           WithoutGil())
+      .def("novelty",
+           [](const Learner& self, const Dataset& images) {
+             std::vector<double> all;
+             {
+               const nb::gil_scoped_release free;
+               self.predict(images, 1, [&](const Prediction& each) {
+                 if (!each.error.empty()) throw Error(each.error);
+                 if (!each.novelty)
+                   throw UsageError("novelty needs an analytic or dfgr-plus model");
+                 all.push_back(*each.novelty);
+               });
+             }
+             return as_array(std::move(all));
+           })
       .def("probabilities",
            [](const Learner& self, const Dataset& images) {
              std::vector<double> all;
@@ -197,6 +211,8 @@ void bind_learner(nb::module_& module) {
       .def("info", [](const Learner& self) { return json_of(self.info()); })
       .def("dream", &Learner::dream, WithoutGil())
       .def("export_onnx", &Learner::export_onnx, WithoutGil())
+      .def("export_predictor", &Learner::export_predictor, WithoutGil())
+      .def("save_copy", &Learner::save_copy, WithoutGil())
       .def("rename_class", &Learner::rename_class, WithoutGil())
       .def("join_classes", &Learner::join_classes, WithoutGil())
       .def("drop_classes", &Learner::drop_classes, WithoutGil())

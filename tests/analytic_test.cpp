@@ -1,6 +1,4 @@
 #include "support/support.hpp"
-#include "train/discriminant.hpp"
-#include "train/symmetric.hpp"
 
 namespace reverie::test {
 namespace {
@@ -55,7 +53,7 @@ TEST_F(Analytic, MergingEqualsLearningInOnePlace) {
   EXPECT_EQ(Learner::load(scratch / "model").info().tasks.size(), 3);
 }
 
-TEST_F(Analytic, IsLessSureOfClassesWhoseSpreadTheVeilHides) {
+TEST_F(Analytic, IsUnsureOfClassesThatCannotBeToldApart) {
   const auto noise = [](int64_t count, std::uint64_t seed) {
     const Tensor images = Random(seed).integers({2 * count, kSide, kSide, 1}, 256).to(at::kByte);
     std::vector<std::string> labels(count, "a");
@@ -69,7 +67,7 @@ TEST_F(Analytic, MergeRefusesOtherFeaturesMethodsAndRepeats) {
   Learner learner = after({a_});
   const std::string before = saved(learner);
   for (const auto& [method, cause] :
-       {std::pair("analytic", "features differ"), {"naive", "only analytic"}}) {
+       {std::pair("analytic", "features differ"), {"naive", "only models with class statistics"}}) {
     Learner other(tiny(method));
     other.learn(c_);
     EXPECT_TRUE(fails_with(cause, [&] { learner.merge(other); }));
@@ -79,14 +77,16 @@ TEST_F(Analytic, MergeRefusesOtherFeaturesMethodsAndRepeats) {
 }
 
 TEST_F(Analytic, AKnownClassTakesMoreImages) {
-  const Dataset more = patterns({{"c", 40}}, 1);
-  const Learner later = after({a_, b_, c_, more});
-  Learner merged = after({a_, b_, c_});
+  // Large enough that none of their images is blurred.
+  const Dataset first = patterns({{"c", 64}});
+  const Dataset more = patterns({{"c", 66}}, 1);
+  const Learner later = after({a_, b_, first, more});
+  Learner merged = after({a_, b_, first});
   merged.merge(after({more}));
-  const Tensor means = stored(after({a_, b_, Dataset::join({c_, more})})).at("statistics.means");
+  const Tensor means = stored(after({a_, b_, Dataset::join({first, more})})).at("statistics.means");
   EXPECT_TRUE(close(stored(later).at("statistics.means"), means));
   EXPECT_TRUE(close(stored(merged).at("statistics.means"), means));
-  EXPECT_EQ(merged.info().classes[2], (ClassCount{"c", 70}));
+  EXPECT_EQ(merged.info().classes[2], (ClassCount{"c", 130}));
 }
 
 TEST_F(Analytic, RenamesJoinsAndDropsClasses) {
@@ -117,13 +117,51 @@ TEST_F(Analytic, EstimatesNewClassesAndNoticesCollisions) {
   EXPECT_EQ(first.classes[1].held_out, 0);
   EXPECT_EQ(first.classes[2].held_out, 6);
   EXPECT_EQ(first.classes[2].correct, 6);
-  EXPECT_EQ(warnings, "");
+  EXPECT_FALSE(contains(warnings, "collides"));
   const LearnedClass twin =
       learner.learn(dataset_of(pictures("a", 200, 1), std::vector<std::string>(200, "twin")))
           .classes[0];
   EXPECT_EQ(twin.collides_with, "a");
   EXPECT_LT(twin.correct, 30);
   EXPECT_TRUE(contains(warnings, "'twin' collides with 'a'"));
+}
+
+TEST_F(Analytic, TheHeadsOptionsTakeEffectWithoutImages) {
+  Learner tuned = after({a_, b_, c_});
+  tuned.configure({.settings = {{"head.ridge", "30"}}});
+  Learner from_the_start = blank();
+  from_the_start.configure({.settings = {{"head.ridge", "30"}}});
+  from_the_start.learn(Dataset::join({a_, b_, c_}));
+  EXPECT_TRUE(close(answers(tuned), answers(from_the_start), 1e-3));
+  EXPECT_FALSE(close(answers(tuned), answers(after({a_, b_, c_})), 1e-3));
+}
+
+TEST_F(Analytic, APredictorIsSmallerAnswersAlikeAndCannotLearn) {
+  const Scratch scratch;
+  const Learner whole = after({a_, b_, c_});
+  whole.save(scratch / "whole.reverie");
+  whole.export_predictor(scratch / "small.reverie");
+  Learner small = Learner::load(scratch / "small.reverie", {.precision = "fp32"});
+  EXPECT_TRUE(answers(small).equal(answers(whole)));
+  EXPECT_EQ(small.predict(b_)[0].novelty, whole.predict(b_)[0].novelty);
+  EXPECT_FALSE(stored(small).contains("statistics.means"));
+  EXPECT_TRUE(fails_with("only predicts", [&] { small.learn(patterns({{"d", 3}})); }));
+  EXPECT_TRUE(fails_with("can learn", [&] { small.export_predictor(scratch / "whole.reverie"); }));
+}
+
+TEST_F(Analytic, ThousandsOfClassesNeedNoMatrixOfClassesByClasses) {
+  constexpr int64_t kClasses = 1200;
+  const Tensor vectors = Random(0).normal({kClasses, 16});
+  std::vector<std::string> names(kClasses);
+  for (int64_t i = 0; i < kClasses; ++i) names[i] = std::to_string(i);
+  const Dataset task = Dataset::view_vectors({vectors.const_data_ptr<float>(), [](const float*) {}},
+                                             kClasses, 16, names);
+  Learner learner;
+  learner.learn(task);
+  const Evaluation result = learner.evaluate(task);
+  EXPECT_EQ(result.accuracy, 1);
+  EXPECT_TRUE(result.confusion.empty());
+  EXPECT_EQ(result.cells.size(), kClasses);
 }
 
 TEST_F(Analytic, KnowsAnImageUnlikeEveryClass) {
@@ -134,47 +172,6 @@ TEST_F(Analytic, KnowsAnImageUnlikeEveryClass) {
   };
   EXPECT_LE(unknown("a") + unknown("b"), 2);
   EXPECT_EQ(unknown("stranger"), 20);
-}
-
-TEST(Discriminant, CorrectsForTheNoiseInASmallClasssMean) {
-  // With unit covariance in 50 dimensions, a mean of 5 images is off by 50 / 5 in squared distance.
-  ClassStatistics statistics{index_tensor({5, 500}), at::eye(2, 50), at::ones({2, 50}),
-                             at::zeros({2}), pack_lower(2 * at::eye(50))};
-  const Tensor gained =
-      discriminant(statistics, {0, 1}).linear.bias - discriminant(statistics, {0, 0}).linear.bias;
-  EXPECT_TRUE(close(gained, at::tensor({5.0, 0.05})));
-}
-
-TEST(Discriminant, AVeiledMeanDoesNotTakeOtherClassesImages) {
-  constexpr int64_t kFeatures = 600;
-  const Tensor means = 0.3 * Random(0).normal({6, kFeatures});
-  const Tensor deviations = at::logspace(0.5, -1, kFeatures);
-  const Tensor noise = at::tensor({0.F, 0.F, 0.F, 4.F, 4.F, 20.F});
-  const Tensor drawn = Random(1).normal({6, kFeatures});
-  const Tensor veils = drawn / drawn.square().mean(1, true).sqrt() * noise.sqrt().unsqueeze(1);
-  const ClassStatistics statistics{at::full({6}, 1000, at::kLong), (means * deviations) + veils,
-                                   deviations.square().expand({6, -1}), noise,
-                                   pack_lower(6 * deviations.square().diag())};
-  const Tensor labels = at::arange(300) % 3;
-  const Tensor images = (means.index({labels}) + Random(2).normal({300, kFeatures})) * deviations;
-  const Tensor guesses = forward(discriminant(statistics, {1e-3, 0.5}).linear, images).argmax(1);
-  EXPECT_GT((guesses == labels).sum().item<int64_t>(), 285);
-}
-
-TEST(Symmetric, OneTriangleGivesTheWholeProduct) {
-  for (const int64_t count : {7, 300}) {
-    const Tensor rows = Random(0).normal({count, 1100});
-    const Tensor product = at::zeros({1100, 1100});
-    add_lower_product(product, rows, rows);
-    EXPECT_TRUE(close(unpack_symmetric(pack_lower(product), 1100), rows.t().mm(rows)));
-  }
-}
-
-TEST(Symmetric, SolvesAcrossBlocks) {
-  const Tensor rows = Random(0).normal({50, 1100});
-  const Tensor matrix = rows.t().mm(rows) + (10 * at::eye(1100));
-  const Tensor wanted = Random(1).normal({1100, 3});
-  EXPECT_TRUE(close(solve_symmetric(matrix, matrix.mm(wanted)), wanted, 1e-3));
 }
 
 }  // namespace

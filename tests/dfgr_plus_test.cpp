@@ -73,10 +73,10 @@ TEST(DfgrPlus, OnlyATrunkThatLearnedMirrorImagesIsShownThem) {
 TEST(DfgrPlus, AClassKeepsOnlyTheDirectionsThatTheVeilAllows) {
   const auto kept = [](const Settings& settings) {
     const Learner learner = after({patterns({{"a", 9}, {"b", 27}, {"c", 130}})}, small(settings));
-    return stored(learner).at("statistics.directions").to(at::kFloat).norm(2, 2).gt(1e-3).sum(1);
+    return stored(learner).at("statistics.directions.counts");
   };
-  EXPECT_TRUE(kept({}).equal(index_tensor({0, 3, 12})));
-  EXPECT_TRUE(kept({{"privacy.veil", "false"}}).equal(index_tensor({8, 12, 12})));
+  EXPECT_TRUE(kept({}).equal(index_tensor({0, 4, 32})));
+  EXPECT_TRUE(kept({{"privacy.veil", "false"}}).equal(index_tensor({7, 24, 122})));
 }
 
 TEST(DfgrPlus, EachTrainingOptionChangesTheExpert) {
@@ -119,6 +119,35 @@ TEST(Auto, TakesDfgrPlusWithoutAGeneratorWhereItLearnsFromScratch) {
   EXPECT_EQ(usual.settings.at("generator.steps"), "0");
   EXPECT_EQ(usual.settings.at("filters.width"), "1");
   EXPECT_EQ(chosen({{"size", "20"}}).method, "analytic");
+}
+
+TEST(Auto, KeepsEveryOptionThatTheUserGave) {
+  const Learner learner = after({patterns({{"a", 3}})}, {.settings = {{"filters.width", "24"}}});
+  EXPECT_EQ(learner.info().settings.at("filters.width"), "24");
+}
+
+TEST(Auto, ALaterBudgetSwitchesNothingOn) {
+  Learner learner = after({patterns({{"a", 3}})}, {.settings = {{"filters.width", "1"}}});
+  learner.configure({.budget = "quick"});
+  const Settings settings = learner.info().settings;
+  EXPECT_EQ(settings.at("generator.steps"), "0");
+  EXPECT_EQ(settings.at("expert.steps"), "0");
+}
+
+TEST(Auto, OneOddImageDoesNotChooseTheEncoder) {
+  const Dataset odd = dataset_of(at::zeros({1, kSide + 1, kSide, 1}, at::kByte), {"a"});
+  EXPECT_EQ(
+      after({Dataset::join({odd, patterns({{"a", 4}})})}, {.settings = {{"filters.width", "1"}}})
+          .info()
+          .method,
+      "dfgr-plus");
+}
+
+TEST(DfgrPlus, AClassWithoutAnExpertGetsNoLift) {
+  Learner learner = after({patterns({{"a", 12}, {"b", 12}, {"c", 12}})});
+  learner.join_classes({"a", "b"}, "a");
+  EXPECT_TRUE((stored(learner).at("experts.lifts") > 0).equal(voters(learner) > 0));
+  EXPECT_FALSE(voters(learner).all().item<bool>());
 }
 
 TEST(Muon, EvensOutSingularValuesAndKeepsDirections) {

@@ -168,7 +168,7 @@ TEST_P(EveryMethod, ResumesFromAnyInterruptionToTheSameModel) {
   Learner unbroken = learner(22, all(".adjust_every", "3"));
   unbroken.learn(patterns({{"a", 25}, {"b", 5}}));
   unbroken.save(scratch / "model");
-  const Dataset task = patterns({{"c", 25}, {"d", 12}});
+  const Dataset task = patterns({{"c", 250}, {"d", 12}});
   unbroken.learn(task);
 
   // Every attempt is stopped at the first step of real work that no earlier one reached.
@@ -218,7 +218,7 @@ TEST_P(EveryMethod, StoresNothingPerImage) {
     for (const StoredPart& part : model.info().parts) total += part.bytes;
     return total;
   };
-  EXPECT_EQ(bytes(20), bytes(300));
+  EXPECT_EQ(bytes(150), bytes(260));  // Classes of both sizes keep as many directions.
 }
 
 TEST_P(EveryMethod, EveryBudgetLearns) {

@@ -4,7 +4,6 @@
 #include "ops/simd.hpp"
 #include "support/support.hpp"
 #include "train/consolidation.hpp"
-#include "train/discriminant.hpp"
 #include "train/weight_fisher.hpp"
 
 namespace reverie::test {

@@ -25,7 +25,8 @@ class Learner {
 
   static Learner load(const std::filesystem::path& path, Runtime runtime = {});
 
-  /// Changes the options for the tasks to come. The method and network sizes cannot change.
+  /// Changes options. Those of the head, and `backbone.embed`, take effect at once; the rest are
+  /// for the tasks to come. The method and network sizes cannot change.
   void configure(const LearnerOptions& options);
 
   /// Learns new classes, more images of known ones, or both. Returns no classes if the model has
@@ -59,6 +60,10 @@ class Learner {
   /// Writes the classifier as one ONNX file, from bytes to probabilities.
   void export_onnx(const std::filesystem::path& path) const;
 
+  /// Writes a model that gives the same answers and is far smaller, since it cannot learn. Throws
+  /// rather than replace a model that can.
+  void export_predictor(const std::filesystem::path& path) const;
+
   /// Writes a PNG with a labelled row of generated images for each class.
   void dream(const std::filesystem::path& png, int per_class = 12, std::uint64_t seed = 0) const;
 
@@ -83,6 +88,9 @@ class Learner {
   /// Replaces the file atomically: it is the old model or the new one, never a part. The old one is
   /// kept as PATH.previous for undo(), unless this learner has dropped a class.
   void save(const std::filesystem::path& path) const;
+
+  /// Writes the model and nothing else: no PATH.previous, and any checkpoint stays.
+  void save_copy(const std::filesystem::path& path) const;
 
   /// Puts PATH.previous back in the place of the model file.
   static void undo(const std::filesystem::path& path);

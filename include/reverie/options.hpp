@@ -50,6 +50,7 @@ struct Runtime {
   /// Called on the calling thread. Throw from it to cancel; the learner stays as it was.
   std::function<void(const Progress&)> on_progress = {};
   std::function<void(const std::string&)> on_warning = {};
+  bool warn_of_forgetting = true;  ///< When a method that is known to forget gets new classes.
 };
 
 struct MethodInfo {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ struct Prediction {
   std::string error;       ///< Why it could not be read.
   /// Whether the image is unlike every class. `analytic` and `dfgr-plus` judge this.
   std::optional<bool> unknown = {};
+  /// Its distance from the nearest class, where 1 is the limit beyond which it is unknown.
+  std::optional<double> novelty = {};
 };
 
 struct ClassScore {
@@ -38,7 +41,16 @@ struct Mistake {
   Guess guess;
 };
 
+/// How many images of one class got one answer. Both are positions in Evaluation::labels.
+struct ConfusionCell {
+  std::int64_t truth = 0;
+  std::int64_t predicted = 0;
+  std::int64_t images = 0;
+};
+
 struct Evaluation {
+  static constexpr std::size_t kMostLabelsInMatrix = 1000;
+
   std::int64_t images = 0;
   double accuracy = 0;           ///< Mean over images.
   double balanced_accuracy = 0;  ///< Mean over the classes in `per_class`.
@@ -46,8 +58,10 @@ struct Evaluation {
   double calibration_error = 0;
   std::vector<ClassScore> per_class;  ///< The classes that the data holds.
   std::vector<std::string> labels;    ///< The model's classes, then the data's unknown ones.
-  std::vector<std::vector<std::int64_t>> confusion;  ///< [true][predicted], ordered as `labels`.
-  std::vector<Mistake> mistakes;                     ///< The 24 most confident, in falling order.
+  /// [true][predicted], ordered as `labels`. Empty if there are over kMostLabelsInMatrix.
+  std::vector<std::vector<std::int64_t>> confusion;
+  std::vector<Mistake> mistakes;     ///< The 24 most confident, in falling order.
+  std::vector<ConfusionCell> cells;  ///< Those of the matrix that are not 0, at any size.
 };
 
 /// What a model gives away about the images that it learned.
@@ -69,6 +83,23 @@ struct Audit {
   double held_out_to_training = 0;
 };
 
+/// How often the model, as it is now, names a new image of a class rightly.
+struct Estimate {
+  double accuracy = 0;
+  double low = 0;  ///< Of a 95% interval.
+  double high = 1;
+  std::int64_t images = 0;         ///< How many held-out images the evidence is worth.
+  std::string confused_with = {};  ///< The class that takes most of the rest, if any does.
+};
+
+/// A class whose estimate a task lowered.
+struct Loss {
+  std::string name;
+  double before = 0;
+  double after = 0;
+  std::string confused_with = {};
+};
+
 /// One class's part in one task.
 struct LearnedClass {
   std::string name;
@@ -77,11 +108,21 @@ struct LearnedClass {
   /// Of a new class, under `analytic` and `dfgr-plus`: images scored before they were learned.
   std::int64_t held_out = 0;
   std::int64_t correct = 0;
-  std::string collides_with = {};  ///< An older class that took many of them.
+  std::string collides_with = {};    ///< An older class that took many of them.
+  std::int64_t distinct_images = 0;  ///< With near-duplicates counted once.
+  /// What feature replay expected of the held-out images, or -1.
+  std::int64_t expected_per_mille = -1;
+  std::optional<Estimate> estimate = {};  ///< Of the whole class, today.
 };
 
 struct TaskInfo {
   std::vector<LearnedClass> classes;
+  // Only Learner::learn() gives these.
+  std::vector<Loss> losses = {};
+  /// Of a small task's images: those that needed more weight to be answered rightly, and those that
+  /// are answered wrongly even now.
+  std::int64_t corrected = 0;
+  std::int64_t still_wrong = 0;
 };
 
 struct StoredPart {
@@ -98,6 +139,9 @@ struct ModelInfo {
   std::vector<ClassCount> classes;  ///< In the order learned, with the images seen in all tasks.
   std::vector<TaskInfo> tasks;
   std::vector<StoredPart> parts;
+  std::map<std::string, Estimate> estimates = {};  ///< By class, where there is any evidence.
+  bool judges_novelty = false;                     ///< Whether predictions say `unknown`.
+  bool predicts_only = false;                      ///< See Learner::export_predictor().
 };
 
 }  // namespace reverie

@@ -109,7 +109,7 @@ class Learner:
         seed: int | None = None,
         settings: Settings = None,
     ) -> None:
-        """Changes options for the tasks to come. Those that shape a network cannot change."""
+        """Changes options; the head's take effect at once. Those that shape a network cannot."""
         texts = {
             name: str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
             for name, value in (settings or {}).items()
@@ -140,6 +140,11 @@ class Learner:
         with reporting(self.progress):
             return self._core.probabilities(data._core).reshape(len(data), -1)
 
+    def novelty(self, images: Images) -> NDArray[np.float64]:
+        """Each image's distance from the nearest class. Above 1, it is unlike them all."""
+        with reporting(self.progress):
+            return self._core.novelty(Dataset(images, part="test")._core)
+
     def evaluate(
         self, images: Images, labels: Labels = None, *, report: PathLike | None = None
     ) -> dict[str, Any]:
@@ -162,8 +167,11 @@ class Learner:
         self._core.dream(path, per_class, seed)
 
     def export(self, path: PathLike) -> None:
-        """Writes the classifier as one ONNX file."""
-        self._core.export_onnx(path)
+        """Writes an .onnx file, or a small .reverie model that only predicts."""
+        if Path(path).suffix.lower() == ".reverie":
+            self._core.export_predictor(path)
+        else:
+            self._core.export_onnx(path)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Replaces the file atomically. The model that was there is kept for undo().
@@ -238,7 +246,7 @@ class Learner:
         info, model = self.info(), None
         if info["tasks"]:
             with tempfile.TemporaryDirectory() as folder:
-                self._core.save(Path(folder, "model"))
+                self._core.save_copy(Path(folder, "model"))
                 model = Path(folder, "model").read_bytes()
         options = [info[name] for name in ("method", "budget", "seed", "settings")]
         return {

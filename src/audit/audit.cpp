@@ -142,6 +142,7 @@ Audit Learner::audit(const Dataset& training, const Dataset& held_out,
                      const fs::path& sheet) const {
   if (!sheet.empty()) check_output(sheet, {".png"});
   const Model& model = trained();
+  model.require_whole("be audited");
   const Engine engine(runtime_);
   const Sample members = Sample::of(training, model.record.classes);
   const Sample others = Sample::of(held_out, model.record.classes);
@@ -149,8 +150,8 @@ Audit Learner::audit(const Dataset& training, const Dataset& held_out,
   if (pairs[0].empty())
     fail("the training and held-out images share no class that the model knows");
   std::unique_ptr<StatisticsAttack> attack;
-  if (std::optional<Memory> memory = model.method->memory(engine))
-    attack = std::make_unique<StatisticsAttack>(std::move(*memory), engine);
+  if (model.statistical() != nullptr)
+    attack = std::make_unique<StatisticsAttack>(*model.statistical(), engine);
 
   Audit audit{.images = std::ssize(pairs[0]), .drawn_from = "none"};
   const Tensor inside = membership_scores(model, members, pairs[0], attack.get(), engine);

@@ -7,10 +7,10 @@ namespace reverie {
 /// What someone who holds a model file can get from its class statistics.
 class StatisticsAttack {
  public:
-  StatisticsAttack(Memory memory, const Engine& engine);
+  StatisticsAttack(const StatisticalMethod& method, const Engine& engine);
 
   /// For images given as bytes: higher, the more of an image's offset from its class's mean lies
-  /// along the scatter's strong directions, as that of a training image does.
+  /// along the rows that the model stores, as that of a training image does.
   Tensor familiarity(const Tensor& images, const Tensor& labels) const;
 
   /// Bytes, found by gradient descent, for the smallest classes first: for each an image that
@@ -20,10 +20,12 @@ class StatisticsAttack {
  private:
   Tensor familiarity_of(const Tensor& offsets) const;
 
-  Memory memory_;
+  Network encoder_;
+  Tensor means_;
+  Tensor counts_;
+  Tensor noise_;
+  Covariance covariance_;
   const Engine& engine_;
-  Tensor factor_;
-  Tensor inverse_;
 };
 
 }  // namespace reverie

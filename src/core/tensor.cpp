@@ -9,8 +9,11 @@ const Tensor& value_for(const Slot& slot, const NamedTensors& values) {
   const auto found = values.find(slot.name);
   if (found == values.end()) fail("tensor '{}' is missing", slot.name);
   const Tensor& value = found->second;
-  const bool fits = slot.any_length ? value.dim() == 1 : value.sizes() == slot.tensor->sizes();
-  if (!fits || value.dtype() != slot.tensor->dtype()) {
+  const std::size_t free = slot.any_length ? 1 : 0;
+  const bool fits = value.dim() == slot.tensor->dim() &&
+                    value.sizes().slice(free) == slot.tensor->sizes().slice(free);
+  const bool narrow = slot.may_be_16_bits && at::isReducedFloatingType(value.scalar_type());
+  if (!fits || (value.dtype() != slot.tensor->dtype() && !narrow)) {
     fail("tensor '{}' is {} {}, expected {} {}", slot.name, c10::toString(value.scalar_type()),
          value.sizes().vec(), c10::toString(slot.tensor->scalar_type()),
          slot.tensor->sizes().vec());
@@ -18,7 +21,24 @@ const Tensor& value_for(const Slot& slot, const NamedTensors& values) {
   return value;
 }
 
+Slots flagged(Slots slots, bool Slot::* flag, bool value) {
+  for (Slot& slot : slots) slot.*flag = value;
+  return slots;
+}
+
 }  // namespace
+
+Slots of_any_length(Slots slots) {
+  return flagged(std::move(slots), &Slot::any_length, true);
+}
+
+Slots on_host(Slots slots) {
+  return flagged(std::move(slots), &Slot::on_host, true);
+}
+
+Slots only_for_learning(Slots slots) {
+  return flagged(std::move(slots), &Slot::predicts, false);
+}
 
 NamedTensors tensors_of(const Slots& slots) {
   NamedTensors tensors;
@@ -28,7 +48,9 @@ NamedTensors tensors_of(const Slots& slots) {
 
 NamedTensors snapshot(const Slots& slots) {
   NamedTensors tensors = tensors_of(slots);
-  for (auto& [name, tensor] : tensors) tensor = tensor.clone();
+  for (const Slot& slot : slots) {
+    if (!slot.any_length) tensors[slot.name] = slot.tensor->detach().clone();
+  }
   return tensors;
 }
 
@@ -53,7 +75,17 @@ void adopt(const Slots& slots, const NamedTensors& values) {
 }
 
 void move_to(const Slots& slots, at::Device device) {
-  for (const Slot& slot : slots) *slot.tensor = slot.tensor->to(device);
+  for (const Slot& slot : slots) {
+    if (!slot.on_host) *slot.tensor = slot.tensor->to(device);
+  }
+}
+
+void add_by_class(const Tensor& sums, const Tensor& labels, const Tensor& values) {
+  if (sums.is_cpu()) {
+    sums.index_add_(0, labels, values);
+  } else {  // index_add_ adds in any order on a GPU.
+    sums.index_put_({labels}, values, /*accumulate=*/true);
+  }
 }
 
 void append_rows(Tensor& tensor, const Tensor& rows) {

@@ -20,8 +20,11 @@ struct Slot {
   Tensor* tensor = nullptr;
   bool trainable = false;
   double rate_factor = 1;  ///< Multiplies the learning rate.
-  /// A vector that is never written to, and whose length is not known ahead.
+  /// Never written to, only replaced, and of a number of rows that is not known ahead.
   bool any_length = false;
+  bool may_be_16_bits = false;  ///< An fp32 tensor that may also be held in fp16 or bf16.
+  bool on_host = false;         ///< Stays on the CPU, whatever the device.
+  bool predicts = true;         ///< False if only learning needs it.
 };
 
 using Slots = std::vector<Slot>;
@@ -31,10 +34,15 @@ inline Slots operator+(Slots left, const Slots& right) {
   return left;
 }
 
+// Each sets one field of all the slots.
+Slots of_any_length(Slots slots);
+Slots on_host(Slots slots);
+Slots only_for_learning(Slots slots);
+
 /// The slots' tensors, sharing their memory.
 NamedTensors tensors_of(const Slots& slots);
 
-/// Copies of the slots' tensors.
+/// The slots' tensors as they are now: copies, of those that can be written to.
 NamedTensors snapshot(const Slots& slots);
 
 int64_t bytes_in(const Slots& slots);
@@ -46,6 +54,9 @@ void restore(const Slots& slots, const NamedTensors& values);
 void adopt(const Slots& slots, const NamedTensors& values);
 
 void move_to(const Slots& slots, at::Device device);
+
+/// Adds each row of `values` to the row of `sums` that its label names, in a fixed order.
+void add_by_class(const Tensor& sums, const Tensor& labels, const Tensor& values);
 
 /// `rows` under the rows that `tensor` has, on its device.
 void append_rows(Tensor& tensor, const Tensor& rows);

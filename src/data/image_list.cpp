@@ -8,6 +8,27 @@
 #include "data/codecs.hpp"
 
 namespace reverie {
+namespace {
+
+/// Of some images of each class. Never empty.
+std::vector<ImageShape> sampled_shapes(const ImageList& list) {
+  constexpr int64_t kSamplesPerClass = 16;
+  const std::vector<int64_t> sizes = list.class_sizes();
+  std::vector<int64_t> seen(sizes.size());
+  std::vector<ImageShape> shapes;
+  for (const ImageList::Item& item : list.labelled_items()) {
+    if (seen[item.label]++ % (1 + (sizes[item.label] / kSamplesPerClass)) != 0) continue;
+    try {
+      shapes.push_back(list.sources[item.source]->shape(item.index));
+    } catch (const Error&) {
+      continue;  // Reported when its pixels are read.
+    }
+  }
+  if (shapes.empty()) shapes.push_back({0, 0, 3});
+  return shapes;
+}
+
+}  // namespace
 
 ImageList ImageList::of(std::shared_ptr<const ImageSource> source,
                         const std::vector<std::string>& labels) {
@@ -85,24 +106,22 @@ Tensor ImageList::read_whole(std::span<const Item> wanted, ImageShape shape) con
 }
 
 ImageShape ImageList::native_shape() const {
-  constexpr int64_t kSamplesPerClass = 16;
-  const std::vector<int64_t> sizes = class_sizes();
-  std::vector<int64_t> seen(sizes.size());
-  std::optional<ImageShape> common;
-  for (const Item& item : labelled_items()) {
-    if (seen[item.label]++ % (1 + (sizes[item.label] / kSamplesPerClass)) != 0) continue;
-    try {
-      const ImageShape shape = sources[item.source]->shape(item.index);
-      if (!common) common = shape;
-      if (shape.height != common->height || shape.width != common->width) {
-        common->height = common->width = 0;
-      }
-      common->channels = std::max(common->channels, shape.channels);
-    } catch (const Error&) {
-      continue;  // Reported when its pixels are read.
+  const std::vector<ImageShape> shapes = sampled_shapes(*this);
+  ImageShape common = shapes[0];
+  for (const ImageShape& shape : shapes) {
+    if (shape.height != common.height || shape.width != common.width) {
+      common.height = common.width = 0;
     }
+    common.channels = std::max(common.channels, shape.channels);
   }
-  return common.value_or(ImageShape{0, 0, 3});
+  return common;
+}
+
+ImageShape ImageList::typical_shape() const {
+  std::vector<ImageShape> shapes = sampled_shapes(*this);
+  std::ranges::sort(shapes, {},
+                    [](ImageShape each) { return std::pair(each.channels, each.values()); });
+  return shapes[shapes.size() / 2];
 }
 
 }  // namespace reverie

@@ -43,6 +43,9 @@ struct ImageList {
 
   /// Judged from a sample of each class: colour if any image is, and 0 x 0 if sizes differ.
   ImageShape native_shape() const;
+
+  /// Of that sample's median image, by channels and then by size. A few odd ones do not move it.
+  ImageShape typical_shape() const;
 };
 
 }  // namespace reverie

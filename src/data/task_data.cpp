@@ -33,18 +33,18 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
 
   const Tensor hashes = read_all(listed);
   const auto* hash = static_cast<const Hashes*>(hashes.const_data_ptr());
-  std::map<int, Hashes> sums;
+  const Tensor readable = hashes.ne(0).any(1);
+  const bool* is_readable = readable.const_data_ptr<bool>();
+  std::map<int, std::uint64_t> sums;
   for (const ImageList::Item& item : listed) {
-    const auto [fingerprint, secret] = *hash++;
-    if (fingerprint == 0 && secret == 0) continue;
+    const std::uint64_t fingerprint = hash++->fingerprint;
+    if (!*is_readable++) continue;
     items_.push_back(item);
-    sums[item.label].fingerprint += fingerprint;
-    sums[item.label].secret += secret;
+    sums[item.label] += fingerprint;
     sequence_hash_ = XXH64(&fingerprint, sizeof fingerprint, sequence_hash_ + item.label);
   }
   if (items_.empty()) fail("none of the images can be read");
-  const Tensor readable = hashes.ne(0).any(1);
-  sort_keys_ = hashes.select(1, 1).index({readable});
+  secrets_ = hashes.slice(1, 1).index({readable});
   if (pixels_.defined()) {
     if (size() < total) pixels_ = pixels_.index({readable});
     pixels_ = pixels_.to(engine.device());
@@ -57,7 +57,7 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
     const auto [entry, is_new] = known.emplace(list.class_names[label], known.size());
     if (is_new) class_names.push_back(entry->first);
     positions[label] = entry->second;
-    hashes_[entry->second] = sum;
+    fingerprints_[entry->second] = sum;
   }
   std::vector<int64_t> labels;
   labels.reserve(items_.size());
@@ -70,21 +70,24 @@ Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
   const int64_t total = std::ssize(listed);
   const int64_t step = images_per_pass(shape_);
   const int64_t readers = pixels_.defined() ? 1 : engine_.ranks();
-  Tensor hashes = at::zeros({total, 2}, at::kLong);
+  Tensor hashes = at::zeros({total, sizeof(Hashes) / sizeof(int64_t)}, at::kLong);
   auto* hash = static_cast<Hashes*>(hashes.mutable_data_ptr());
   for (int64_t first = (engine_.rank() % readers) * step; first < total; first += readers * step) {
     const int64_t count = std::min(step, total - first);
     const ImageBatch read = dataset_.images().read(std::span(listed).subspan(first, count), shape_);
     if (pixels_.defined()) pixels_.narrow(0, first, count).copy_(read.pixels);
-    for (int64_t i = 0; i < count; ++i) {
-      if (read.errors[i].empty()) {
-        const XXH128_hash_t whole = XXH3_128bits(
-            read.pixels.const_data_ptr<std::uint8_t>() + (i * shape_.values()), shape_.values());
-        hash[first + i] = {whole.low64, whole.high64};
-      } else {
-        engine_.unreadable(read.errors[i]);
-      }
+    for (const std::string& error : read.errors) {
+      if (!error.empty()) engine_.unreadable(error);
     }
+    at::parallel_for(0, count, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        if (!read.errors[i].empty()) continue;
+        const std::string_view bytes(
+            static_cast<const char*>(read.pixels.const_data_ptr()) + (i * shape_.values()),
+            shape_.values());
+        hash[first + i] = {XXH3_128bits(bytes.data(), bytes.size()).low64, Secret::of(bytes).key()};
+      }
+    });
     engine_.report({"read images", first + count, total});
   }
   // In pieces that fp32 holds exactly.
@@ -95,15 +98,33 @@ Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
 void TaskData::count_classes(int64_t total) {
   class_counts_ = labels_.bincount({}, total);
   classes_.clear();
-  for (const auto& [label, hash] : hashes_) classes_.push_back(label);
+  for (const auto& [label, hash] : fingerprints_) classes_.push_back(label);
 }
 
 std::string TaskData::fingerprint(int64_t label) const {
-  return fmt::format("{:016x}", hashes_.at(label).fingerprint);
+  return fmt::format("{:016x}", fingerprints_.at(label));
+}
+
+Secret TaskData::secret(const Tensor& positions) const {
+  const Tensor keys = secrets_.index_select(0, positions).contiguous();
+  return Secret::of({static_cast<const char*>(keys.const_data_ptr()), keys.nbytes()});
+}
+
+std::map<std::pair<int64_t, int64_t>, int64_t> TaskData::shared_images() const {
+  const auto [keys, order] = secrets_.select(1, 0).sort(/*stable=*/true, 0, /*descending=*/false);
+  const Tensor labels = labels_.index_select(0, order);
+  const Tensor clashes = (keys.diff() == 0) & (labels.diff() != 0);
+  std::map<std::pair<int64_t, int64_t>, int64_t> shared;
+  for (const Tensor& place : clashes.nonzero().flatten().unbind()) {
+    const auto first = labels[place].item<int64_t>();
+    const auto second = labels[place + 1].item<int64_t>();
+    ++shared[{std::min(first, second), std::max(first, second)}];
+  }
+  return shared;
 }
 
 std::vector<Tensor> TaskData::members_in_secret_order() const {
-  const Tensor order = sort_keys_.argsort(/*stable=*/true, 0, /*descending=*/false);
+  const Tensor order = secrets_.select(1, 0).argsort(/*stable=*/true, 0, /*descending=*/false);
   std::vector<Tensor> members = members_by_class(labels_.index_select(0, order));
   for (Tensor& each : members) each = order.index_select(0, each);
   return members;
@@ -115,8 +136,8 @@ void TaskData::drop_classes(const std::vector<int64_t>& labels) {
   items_.resize(kept.size(0));
   if (pixels_.defined()) pixels_ = pixels_.index_select(0, kept.to(pixels_.device()));
   labels_ = labels_.index_select(0, kept);
-  sort_keys_ = sort_keys_.index_select(0, kept);
-  for (const int64_t label : labels) hashes_.erase(label);
+  secrets_ = secrets_.index_select(0, kept);
+  for (const int64_t label : labels) fingerprints_.erase(label);
   count_classes(class_counts_.size(0));
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/engine.hpp"
+#include "core/secret.hpp"
 #include "data/image_list.hpp"
 
 namespace reverie {
@@ -27,6 +28,8 @@ class TaskData {
 
   int64_t size() const { return std::ssize(items_); }
 
+  ImageShape shape() const { return shape_; }
+
   /// Of every image, on the CPU.
   const Tensor& labels() const { return labels_; }
 
@@ -42,8 +45,11 @@ class TaskData {
   /// One hash of all images and their classes, in order.
   std::uint64_t sequence_hash() const { return sequence_hash_; }
 
-  /// A seed that nobody can work out without the class's images, fingerprint or not.
-  std::uint64_t secret(int64_t label) const { return hashes_.at(label).secret; }
+  /// A secret that nobody can work out without all the images at these positions.
+  Secret secret(const Tensor& positions) const;
+
+  /// For each pair of classes that have the very same images, how many.
+  std::map<std::pair<int64_t, int64_t>, int64_t> shared_images() const;
 
   /// The positions of each class's images, in an order that depends on their pixels alone.
   std::vector<Tensor> members_in_secret_order() const;
@@ -69,11 +75,11 @@ class TaskData {
  private:
   struct Hashes {
     std::uint64_t fingerprint = 0;
-    std::uint64_t secret = 0;
+    Secret::Key secret{};
   };
 
-  /// Fills `pixels_`, if it is in use. Returns [images, 2] hashes, with zeros for unreadable
-  /// images.
+  /// Fills `pixels_`, if it is in use. Returns a row of Hashes for each image, with zeros for an
+  /// unreadable one.
   Tensor read_all(const std::vector<ImageList::Item>& listed);
   void count_classes(int64_t total);
 
@@ -83,10 +89,10 @@ class TaskData {
   std::vector<ImageList::Item> items_;
   Tensor pixels_;
   Tensor labels_;
-  Tensor sort_keys_;
+  Tensor secrets_;  ///< Each image's key, as four integers.
   Tensor class_counts_;
   std::vector<int64_t> classes_;
-  std::map<int64_t, Hashes> hashes_;
+  std::map<int64_t, std::uint64_t> fingerprints_;
   std::uint64_t sequence_hash_ = 0;
 };
 

@@ -163,8 +163,8 @@ void check_config(const fs::path& path) {
 
 }  // namespace
 
-Checkpoint find_checkpoint(const std::string& name, const std::string& revision,
-                           const Runtime& runtime) {
+PretrainedWeights find_weights(const std::string& name, const std::string& revision,
+                               const Runtime& runtime) {
   std::error_code ignored;
   const bool local = fs::is_directory(name, ignored);
   if (!local && !is_hub_name(name)) {

@@ -86,15 +86,14 @@ void add_confusion_after(Page& page, const RunRecord& run, std::size_t task) {
   std::vector<std::string> classes = classes_of(run, task);
   std::map<std::string, int64_t> positions;
   for (const std::string& name : classes) positions.emplace(name, positions.size());
-  const Tensor counts = at::zeros({std::ssize(classes), std::ssize(classes)});
-  auto cells = counts.accessor<float, 2>();
+  std::vector<ConfusionCell> cells;
   for (const auto& [truth, guesses] : run.tasks[task].confusion) {
     for (const auto& [guess, images] : guesses) {
       if (positions.contains(truth) && positions.contains(guess))
-        cells[positions[truth]][positions[guess]] = static_cast<float>(images);
+        cells.push_back({positions[truth], positions[guess], images});
     }
   }
-  report::add_confusion(page, fmt::format("Confusion after task {}", task + 1), counts, classes);
+  report::add_confusion(page, fmt::format("Confusion after task {}", task + 1), cells, classes);
 }
 
 /// The EWGN paper's Figures 4 and 5.

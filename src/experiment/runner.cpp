@@ -8,6 +8,7 @@
 #include "data/image_list.hpp"
 #include "experiment/run_report.hpp"
 #include "experiment/scoring.hpp"
+#include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 #include "reverie/cluster.hpp"
 #include "reverie/learner.hpp"
@@ -80,6 +81,12 @@ std::vector<Run> list_runs(const Plan& plan, const fs::path& out, const Runtime&
         if (!streams.empty() && std::ranges::find(streams, stream.name) == streams.end()) continue;
         LearnerOptions options = given;
         options.seed = seed;
+        if (!outside) {
+          const ModelInfo asked = Learner(options, runtime).info();
+          const Recipe recipe = choose_recipe({asked.method, given.settings}, tasks->at(0).train);
+          options.method = recipe.method;
+          options.settings = recipe.settings;
+        }
         if (stream.scenario == Scenario::task_labelled &&
             Learner(options, runtime).info().settings.contains("classifier.softmax")) {
           options.settings.emplace("classifier.softmax", "task");
@@ -156,10 +163,7 @@ void finish(Run& run, Runtime runtime, const std::function<void()>& announce) {
   if (run.finished()) return;
   runtime.metrics_file = run.record.file(".metrics.jsonl");
   runtime.checkpoint_file = run.record.file(".json.checkpoint");
-  runtime.on_warning = [warn = runtime.on_warning](const std::string& text) {
-    if (warn && text.find("known to forget") == std::string::npos)
-      warn(text);  // That is the point.
-  };
+  runtime.warn_of_forgetting = false;  // That is the point.
   Learner learner = done.empty() ? Learner(run.options, runtime)
                                  : Learner::load(run.model_after(done.size()), runtime);
   for (std::size_t task = done.size(); !run.finished(); ++task) {

@@ -33,12 +33,9 @@ TaskRecord score(const std::vector<std::string>& known, const Evaluate& evaluate
   for (const StreamTask& task : position.tasks) {
     const Evaluation result = on(task.test, task);
     record.accuracies.push_back(result.accuracy);
-    for (std::size_t truth = 0; &task <= &current && truth < result.labels.size(); ++truth) {
-      for (std::size_t guess = 0; guess < result.labels.size(); ++guess) {
-        const int64_t images = result.confusion[truth][guess];
-        if (images > 0) record.confusion[result.labels[truth]][result.labels[guess]] += images;
-      }
-    }
+    if (&task > &current) continue;
+    for (const auto& [truth, guess, images] : result.cells)
+      record.confusion[result.labels[truth]][result.labels[guess]] += images;
   }
   if (record.confusion.empty()) fail("the learner knows none of the classes that it was given");
   return record;

@@ -233,9 +233,12 @@ struct Writer {
   Name operator()(const Quadratic& layer) const {
     Name scores = dense(layer.linear, x);
     if (!layer.projections.weight.defined()) return scores;
-    const Name shares = reshape(dense(layer.projections, x), {0, layer.linear.bias.size(0), -1});
-    return op("Add",
-              {scores, op("ReduceSumSquare", {shares}, {{"axes", Sizes{2}}, {"keepdims", 0}})});
+    const int64_t count = layer.widened.size(0);
+    const Name shares = reshape(dense(layer.projections, x), {0, count, -1});
+    const Name sums = op("ReduceSumSquare", {shares}, {{"axes", Sizes{2}}, {"keepdims", 0}});
+    const Tensor places = at::full({layer.linear.bias.size(0)}, count, at::kLong)
+                              .index_copy_(0, layer.widened, at::arange(count));
+    return op("Add", {scores, op("Gather", {with_column(sums, 0), places}, {{"axis", 1}})});
   }
 
   Name operator()(const LogSum& layer) const {

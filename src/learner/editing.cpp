@@ -6,20 +6,21 @@
 #include "core/text.hpp"
 #include "data/codecs.hpp"
 #include "learner/model.hpp"
-#include "methods/closed_form.hpp"
+#include "methods/registry.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
 namespace {
 
-ClosedForm& as_closed_form(const Model& model, const std::string& action) {
-  auto* method = dynamic_cast<ClosedForm*>(model.method.get());
-  if (method == nullptr) {
+StatisticalMethod& editable(const Model& model, const std::string& action) {
+  model.require_whole(action);
+  if (model.statistical() == nullptr) {
     fail<UsageError>(
-        "only analytic and dfgr-plus models can {}: {} keeps its classes in trained weights",
+        "only models with class statistics, as the default has, can {}: {} keeps its classes in "
+        "trained weights",
         action, model.record.method);
   }
-  return *method;
+  return *model.statistical();
 }
 
 std::size_t position_of(const std::string& name, const std::vector<std::string>& classes) {
@@ -52,22 +53,23 @@ void rename_in_tasks(ModelRecord& record, const std::vector<std::string>& names)
 
 /// Gives each class the name at its position. Classes of one name join, and "" drops a class.
 std::shared_ptr<const Model> regrouped(Model model, const std::vector<std::string>& names,
-                                       const std::string& action) {
-  ClosedForm& method = as_closed_form(model, action);
+                                       const std::string& action, const Engine& engine) {
+  StatisticalMethod& method = editable(model, action);
   rename_in_tasks(model.record, names);
   std::vector<std::string>& classes = model.record.classes;
   classes.clear();
   ClassGroups groups;
+  std::map<std::string, std::size_t> positions;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i].empty()) continue;
-    const std::size_t group = std::ranges::find(classes, names[i]) - classes.begin();
-    if (group == classes.size()) {
+    const auto [group, is_new] = positions.emplace(names[i], groups.size());
+    if (is_new) {
       classes.push_back(names[i]);
       groups.emplace_back();
     }
-    groups[group].push_back(static_cast<int64_t>(i));
+    groups[group->second].push_back(static_cast<int64_t>(i));
   }
-  method.regroup(groups);
+  method.regroup(groups, engine);
   return std::make_shared<Model>(std::move(model));
 }
 
@@ -89,7 +91,8 @@ void Learner::join_classes(const std::vector<std::string>& classes, const std::s
   const std::vector<std::string>& before = trained().record.classes;
   std::vector<std::string> names = before;
   for (const std::string& name : classes) names[position_of(name, before)] = valid_name(into);
-  model_ = regrouped(copy_of(trained(), Engine(runtime_).device()), names, "join classes");
+  model_ = regrouped(copy_of(trained(), Engine(runtime_).device()), names, "join classes",
+                     Engine(runtime_));
 }
 
 void Learner::drop_classes(const std::vector<std::string>& classes) {
@@ -101,14 +104,14 @@ void Learner::drop_classes(const std::vector<std::string>& classes) {
   }
   Model next = copy_of(trained(), Engine(runtime_).device());
   next.has_dropped_classes = true;
-  model_ = regrouped(std::move(next), names, "drop classes");
+  model_ = regrouped(std::move(next), names, "drop classes", Engine(runtime_));
 }
 
 Learner Learner::without_classes() const {
   Learner blank = *this;
-  blank.model_ =
-      regrouped(copy_of(trained(), Engine(runtime_).device()),
-                std::vector<std::string>(model_->record.classes.size()), "lend their features");
+  blank.model_ = regrouped(copy_of(trained(), Engine(runtime_).device()),
+                           std::vector<std::string>(model_->record.classes.size()),
+                           "lend their features", Engine(runtime_));
   return blank;
 }
 
@@ -116,13 +119,15 @@ void Learner::merge(const Learner& other) {
   Model next = copy_of(trained(), Engine(runtime_).device());
   ModelRecord& record = next.record;
   const ModelRecord& theirs = other.trained().record;
-  as_closed_form(next, "be merged").append(as_closed_form(other.trained(), "be merged"));
+  editable(next, "be merged").append(editable(other.trained(), "be merged"));
   if (theirs.input != record.input) {
     fail("its features differ: it scales images to another size or colour");
   }
+  record.settings = options_of(*next.method).values();
+  const Fingerprints ours = record.fingerprints();
   for (const TaskInfo& task : theirs.tasks) {
     for (const LearnedClass& each : task.classes) {
-      if (record.has_learned(each.name, each.fingerprint)) {
+      if (contains(ours, each.fingerprint, each.name)) {
         fail("both models learned the same images of class '{}', which would count twice",
              each.name);
       }
@@ -131,7 +136,7 @@ void Learner::merge(const Learner& other) {
   record.tasks.insert(record.tasks.end(), theirs.tasks.begin(), theirs.tasks.end());
   record.classes.insert(record.classes.end(), theirs.classes.begin(), theirs.classes.end());
   const std::vector<std::string> names = record.classes;
-  model_ = regrouped(std::move(next), names, "be merged");
+  model_ = regrouped(std::move(next), names, "be merged", Engine(runtime_));
 }
 
 }  // namespace reverie

@@ -49,11 +49,9 @@ void Learner::report(const Dataset& images, const Evaluation& evaluation,
   std::map<std::string, int64_t> training_images;
   for (const auto& [name, count] : info().classes) training_images[name] = count;
   report::add_classes(page, evaluation.per_class, training_images);
-  std::vector<Tensor> rows;
-  rows.reserve(evaluation.confusion.size());
-  for (const auto& row : evaluation.confusion) rows.push_back(index_tensor(row).to(at::kFloat));
-  report::add_confusion(page, "Confusion matrix", at::stack(rows), evaluation.labels);
+  report::add_confusion(page, "Confusion matrix", evaluation.cells, evaluation.labels);
   report::add_generated(page, model.record.classes, [&](int64_t per_class) {
+    if (model.record.predicts_only) return Tensor();
     return model.method->dream(per_class, Random(0), Engine(runtime_));
   });
 

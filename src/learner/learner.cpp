@@ -3,7 +3,9 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "data/codecs.hpp"
+#include "learner/estimates.hpp"
 #include "learner/model.hpp"
+#include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
@@ -16,8 +18,7 @@ constexpr int kMaxDreamsPerClass = 64;
 Learner::Learner(const LearnerOptions& options, Runtime runtime) : runtime_(std::move(runtime)) {
   const Engine checked(runtime_);
   ModelRecord record;
-  record.method = method_info("auto").name;
-  record.is_automatic = true;
+  record.method = kAutomatic;
   record.budget = "standard";
   model_ = std::make_shared<Model>(Model{record, nullptr});
   configure(options);
@@ -34,15 +35,9 @@ void Learner::configure(const LearnerOptions& options) {
   require_allowed(next.record.method, runtime_);
   if (model_->method) {
     const Engine engine(runtime_);
-    Settings& settings = next.record.settings;
-    const bool moved = settings.contains("backbone.revision") &&
-                       settings["backbone"] != model_->record.settings.at("backbone");
-    if (moved) settings["backbone.revision"].clear();
-    next.method = rebuild(next.record, tensors_of(model_->method->slots()), engine.device());
-    if (moved) {
-      next.method->settle(next.record.input, engine);
-      settings = options_of(*next.method).values();
-    }
+    next.method = rebuild(next.record, tensors_of(model_->slots()), engine.device());
+    next.method->reconfigure(model_->record.settings, engine);
+    next.record.settings = options_of(*next.method).values();
   }
   model_ = std::make_shared<Model>(std::move(next));
 }
@@ -53,6 +48,7 @@ void Learner::dream(const fs::path& png, int per_class, std::uint64_t seed) cons
                      per_class);
   }
   const Model& model = trained();
+  model.require_whole("dream");
   check_output(png, {".png"});
   const Tensor images = model.method->dream(per_class, Random(seed), Engine(runtime_));
   if (!images.defined())
@@ -74,8 +70,13 @@ ModelInfo Learner::info() const {
   for (const std::string& name : record.classes) info.classes.push_back({name, images[name]});
   if (!model_->method) return info;
 
+  info.estimates = estimates_of(*model_);
+  for (TaskInfo& task : info.tasks) add_estimates(task, info.estimates);
+  info.judges_novelty = model_->statistical() != nullptr;
+  info.predicts_only = record.predicts_only;
+
   std::map<std::string, int64_t> bytes;
-  for (const Slot& slot : model_->method->slots()) {
+  for (const Slot& slot : model_->slots()) {
     bytes[slot.name.substr(0, slot.name.find('.'))] += static_cast<int64_t>(slot.tensor->nbytes());
   }
   for (const auto& [name, size] : bytes) info.parts.push_back({name, size});
@@ -83,9 +84,13 @@ ModelInfo Learner::info() const {
 }
 
 void Learner::save(const fs::path& path) const {
-  save_model(trained(), path);
+  save_model(trained(), path, trained().has_dropped_classes ? Previous::forget : Previous::keep);
   std::error_code ignored;
   if (!runtime_.checkpoint_file.empty()) fs::remove(runtime_.checkpoint_file, ignored);
+}
+
+void Learner::save_copy(const fs::path& path) const {
+  save_model(trained(), path, Previous::ignore);
 }
 
 void Learner::undo(const fs::path& path) {

@@ -1,23 +1,29 @@
 #include "learner/model.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "data/codecs.hpp"
+#include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
 namespace {
 
 constexpr int64_t kMostImages = int64_t{1} << 40;
+// Room for the largest generator, which a model that only predicts builds and leaves unfilled.
+constexpr int64_t kMostValuesLeftOut = int64_t{1} << 25;
 
 /// The settings under another budget. Those that the two budgets agree on keep the model's value,
-/// as do those that shape the networks.
+/// as do those that shape the networks, and those that were switched off.
 Settings with_budget(const ModelRecord& record, const std::string& budget) {
   Settings settings = record.settings;
   const std::vector<OptionInfo> before = method_options(record.method, record.budget);
   const std::vector<OptionInfo> after = method_options(record.method, budget);
   for (std::size_t i = 0; i < after.size(); ++i) {
+    const auto now = settings.find(after[i].name);
+    if (now != settings.end() && now->second == "0" && before[i].value != "0") continue;
     if (after[i].value != before[i].value && (!record.is_built() || !after[i].fixed)) {
       settings[after[i].name] = after[i].value;
     }
@@ -25,15 +31,41 @@ Settings with_budget(const ModelRecord& record, const std::string& budget) {
   return settings;
 }
 
-/// Whether naming this backbone asks for anything. Methods other than analytic always learn from
-/// scratch, and a model's backbone has been chosen.
-bool is_a_choice(const std::string& backbone, const ModelRecord& record) {
-  return backbone != "auto" && (backbone != "none" || record.method == "analytic");
-}
-
 bool is_sane(ImageShape shape) {
   return shape.height > 0 && shape.width > 0 && shape.height <= kMaxImagePixels / shape.width &&
          (shape.channels == 1 || shape.channels == 3 || shape.is_vectors());
+}
+
+Slots stored_slots(Method& method, const ModelRecord& record) {
+  Slots slots = method.slots();
+  if (record.predicts_only) std::erase_if(slots, [](const Slot& slot) { return !slot.predicts; });
+  return slots;
+}
+
+/// Checks the tasks against the classes, and makes the method's room for them.
+void grow_to(Method& method, const ModelRecord& record, Initializer& blank) {
+  const bool by_task = method.abilities().grows_by_task;
+  std::unordered_map<std::string, int64_t> positions;
+  for (const std::string& name : record.classes) positions.emplace(name, positions.size());
+  TaskClasses classes;
+  for (const TaskInfo& task : record.tasks) {
+    classes = {classes.total, classes.total, {}};
+    if (task.classes.empty()) fail("a task has no class");
+    for (const LearnedClass& each : task.classes) {
+      const auto within = [](int64_t value, int64_t low, int64_t high) {
+        return value >= low && value <= high;
+      };
+      if (!positions.contains(each.name) || !within(each.images, 1, kMostImages) ||
+          !within(each.distinct_images, 1, each.images) || !within(each.held_out, 0, each.images) ||
+          !within(each.correct, 0, each.held_out) || !within(each.expected_per_mille, -1, 1000))
+        fail("its classes do not match its tasks");
+      classes.present.push_back(positions[each.name]);
+      classes.total = std::max(classes.total, classes.present.back() + 1);
+    }
+    if (by_task) method.grow(classes, blank);
+  }
+  if (classes.total != std::ssize(record.classes)) fail("its classes do not match its tasks");
+  if (!by_task && classes.total > 0) method.grow({0, classes.total, {}}, blank);
 }
 
 }  // namespace
@@ -48,32 +80,30 @@ std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& t
   int64_t values = 0;
   for (const auto& [name, tensor] : tensors) values += tensor.numel();
   if (std::ssize(record.classes) > values) fail("it has more classes than values");
-  Initializer blank = Initializer::blank(values);
+  Initializer blank = Initializer::blank(values + (record.predicts_only ? kMostValuesLeftOut : 0));
   method->build(record.input, blank);
-
-  std::map<std::string, int64_t> positions;
-  for (const std::string& name : record.classes) positions.emplace(name, positions.size());
-  TaskClasses classes;
-  for (const TaskInfo& task : record.tasks) {
-    classes = {classes.total, classes.total, {}};
-    if (task.classes.empty()) fail("a task has no class");
-    for (const LearnedClass& each : task.classes) {
-      if (!positions.contains(each.name) || each.images < 1 || each.images > kMostImages)
-        fail("its classes do not match its tasks");
-      classes.present.push_back(positions[each.name]);
-      classes.total = std::max(classes.total, classes.present.back() + 1);
-    }
-    method->grow(classes, blank);
-  }
-  if (classes.total != std::ssize(record.classes)) fail("its classes do not match its tasks");
-  adopt(method->slots(), tensors);
-  move_to(method->slots(), device);
+  grow_to(*method, record, blank);
+  const Slots slots = stored_slots(*method, record);
+  adopt(slots, tensors);
+  method->validate(std::ssize(record.classes), record.predicts_only);
+  move_to(slots, device);
   return method;
 }
 
 Model copy_of(const Model& model, at::Device device) {
-  return {model.record, rebuild(model.record, snapshot(model.method->slots()), device),
+  return {model.record, rebuild(model.record, snapshot(model.slots()), device),
           model.has_dropped_classes};
+}
+
+Slots Model::slots() const {
+  return stored_slots(*method, record);
+}
+
+void Model::require_whole(const std::string& action) const {
+  if (record.predicts_only) {
+    fail<UsageError>(
+        "this model only predicts, so it cannot {}; use the one that it was exported from", action);
+  }
 }
 
 Answer Model::answer(const Tensor& images, const Engine& engine) const {
@@ -90,34 +120,52 @@ Answer Model::answer(const Tensor& images, const Engine& engine) const {
   return {features, forward(predictor->last_layer, features, {engine})};
 }
 
-bool ModelRecord::has_learned(const std::string& name, const std::string& fingerprint) const {
-  return std::ranges::any_of(tasks, [&](const TaskInfo& task) {
-    return std::ranges::any_of(task.classes, [&](const LearnedClass& each) {
-      return each.fingerprint == fingerprint && each.name == name;
-    });
-  });
+Tensor Model::novelty(const Tensor& features) const {
+  if (statistical() == nullptr) return {};
+  std::unique_lock lock(predictor->lock);
+  if (!predictor->novelty)
+    predictor->novelty = statistical()->head().novelty.scorer(features.device());
+  lock.unlock();
+  return predictor->novelty(features);
+}
+
+Fingerprints ModelRecord::fingerprints() const {
+  Fingerprints all;
+  for (const TaskInfo& task : tasks) {
+    for (const LearnedClass& each : task.classes) all.emplace(each.fingerprint, each.name);
+  }
+  return all;
+}
+
+bool contains(const Fingerprints& known, const std::string& fingerprint, const std::string& name) {
+  const auto [first, end] = known.equal_range(fingerprint);
+  return std::any_of(first, end, [&](const auto& each) { return each.second == name; });
 }
 
 ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
   const bool trained = record.is_built();
-  if (options.method && !(trained && *options.method == "auto")) {
+  if (options.method && *options.method != record.method &&
+      !(trained && *options.method == kAutomatic)) {
     const std::string method = method_info(*options.method).name;
-    if (trained && method != record.method) {
+    if (trained) {
       fail<UsageError>("the model learns with {}, and cannot change to {}", record.method, method);
     }
-    if (method != record.method) record.settings.clear();
-    record.method = method;
-    record.is_automatic = *options.method == "auto";
+    if (record.method != kAutomatic || method != method_info(record.method).name)
+      record.settings.clear();
+    record.method = *options.method;
   }
   Settings settings = options.budget ? with_budget(record, *options.budget) : record.settings;
-  for (const auto& [name, value] : options.settings) {
-    if (name != "backbone" || is_a_choice(value, record)) settings[name] = value;
-  }
+  for (const auto& [name, value] : choices_among(options.settings, record.method))
+    settings[name] = value;
   record.budget = options.budget.value_or(record.budget);
   record.seed = options.seed.value_or(record.seed);
 
   const std::unique_ptr<Method> method = make_method(record.method, record.budget, settings);
   method->input_shape({0, 0, 1});  // Refuses a size that the network cannot take.
+  if (record.method == kAutomatic) {
+    record.settings = settings;
+    return record;
+  }
   for (const OptionInfo& option : options_of(*method).describe()) {
     std::string& value = record.settings[option.name];
     if (trained && option.fixed && option.value != value) {

@@ -9,9 +9,14 @@
 
 namespace reverie {
 
+/// From the fingerprint of a class's images in a task to the class's name.
+using Fingerprints = std::multimap<std::string, std::string>;
+
+bool contains(const Fingerprints& known, const std::string& fingerprint, const std::string& name);
+
 /// All of a model but its tensors.
 struct ModelRecord {
-  std::string method;
+  std::string method;  ///< May be "auto" before the first task; `settings` are then the user's own.
   std::string budget;
   std::uint64_t seed = 0;
   Settings settings;
@@ -19,12 +24,12 @@ struct ModelRecord {
   ImageShape native;  ///< Of the first task's images; 0 x 0 if their sizes differ.
   std::vector<std::string> classes;
   std::vector<TaskInfo> tasks;
-  bool is_automatic = false;  ///< The first task may choose another method. Not saved.
+  bool predicts_only = false;
 
   /// Whether the first task has fixed the networks.
   bool is_built() const { return input.values() > 0; }
 
-  bool has_learned(const std::string& name, const std::string& fingerprint) const;
+  Fingerprints fingerprints() const;
 };
 
 /// A method's network, made ready for prediction on first use.
@@ -32,6 +37,7 @@ struct Predictor {
   std::mutex lock;
   std::optional<Network> features;
   Network last_layer;
+  Novelty::Scorer novelty;
 };
 
 struct Answer {
@@ -48,6 +54,18 @@ struct Model {
 
   /// For images given as bytes, at the input shape.
   Answer answer(const Tensor& images, const Engine& engine) const;
+
+  /// From an Answer's features. Undefined if the method cannot tell.
+  Tensor novelty(const Tensor& features) const;
+
+  /// Null unless the method keeps class statistics.
+  StatisticalMethod* statistical() const { return method ? method->statistical() : nullptr; }
+
+  /// What it stores.
+  Slots slots() const;
+
+  /// Throws if it only predicts. `action` completes "it cannot ...".
+  void require_whole(const std::string& action) const;
 };
 
 /// The method that `record` describes, holding `tensors` on `device`. Loading a file and starting a
@@ -55,13 +73,13 @@ struct Model {
 std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& tensors,
                                 at::Device device);
 
-/// It shares no tensor with the original.
+/// It shares with the original only tensors that are never written to.
 Model copy_of(const Model& model, at::Device device);
 
 /// `record` with the options applied. Throws if they do not suit what it has learned.
 ModelRecord configured(ModelRecord record, const LearnerOptions& options);
 
-void save_model(const Model& model, const fs::path& path);
+void save_model(const Model& model, const fs::path& path, Previous previous);
 Model load_model(const fs::path& path, at::Device device);
 
 /// From a file whose checksum is right.

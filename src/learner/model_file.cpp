@@ -1,6 +1,9 @@
 #include "core/fail.hpp"
 #include "core/json.hpp"
+#include "core/text.hpp"
 #include "learner/model.hpp"
+#include "methods/recipe.hpp"
+#include "methods/registry.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie {
@@ -8,15 +11,33 @@ namespace reverie {
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageShape, height, width, channels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LearnedClass, name, images, fingerprint, held_out, correct,
-                                   collides_with)
+                                   collides_with, distinct_images, expected_per_mille)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskInfo, classes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, method, budget, seed, settings, input, native,
-                                   classes, tasks)
+                                   classes, tasks, predicts_only)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
+
+/// Adds what the record of format 1 lacks.
+void upgrade_record(nlohmann::json& record) {
+  record["predicts_only"] = false;
+  for (nlohmann::json& task : record.at("tasks")) {
+    for (nlohmann::json& each : task.at("classes")) {
+      each["distinct_images"] = each.at("images");
+      each["expected_per_mille"] = -1;
+    }
+  }
+}
+
+/// Each method upgrades its own tensors and options.
+void upgrade_method(ModelRecord& record, NamedTensors& tensors, int version) {
+  const std::unique_ptr<Method> method = make_method(record.method, record.budget, record.settings);
+  method->upgrade(version, tensors);
+  record.settings = options_of(*method).values();
+}
 
 }  // namespace
 
@@ -24,14 +45,14 @@ std::string record_text(const ModelRecord& record) {
   return nlohmann::json(record).dump();
 }
 
-void save_model(const Model& model, const fs::path& path) {
-  if (model.has_dropped_classes) fs::remove(write_target(path).concat(".checkpoint"));
+void save_model(const Model& model, const fs::path& path, Previous previous) {
+  if (previous == Previous::forget) fs::remove(write_target(path).concat(".checkpoint"));
   write_tensor_file(path,
                     {{{"format", "reverie"},
                       {"format_version", std::to_string(kFormatVersion)},
                       {"model", record_text(model.record)}},
-                     tensors_of(model.method->slots())},
-                    model.has_dropped_classes ? Previous::forget : Previous::keep);
+                     tensors_of(model.slots())},
+                    previous);
 }
 
 Model parse_model(const TensorFile& file, at::Device device) {
@@ -39,14 +60,21 @@ Model parse_model(const TensorFile& file, at::Device device) {
     return file.metadata.contains(key) ? file.metadata.at(key) : "";
   };
   if (value("format") != "reverie") fail("it is not a Reverie model");
-  if (value("format_version") != std::to_string(kFormatVersion)) {
+  const int version = parse_number<int>(value("format_version")).value_or(0);
+  if (version < 1 || version > kFormatVersion) {
     fail("it has format version {}, and this Reverie reads up to {}; use a newer one",
          value("format_version"), kFormatVersion);
   }
   try {
-    const auto record = parse_shallow_json(value("model")).get<ModelRecord>();
+    nlohmann::json text = parse_shallow_json(value("model"));
+    if (version < kFormatVersion) upgrade_record(text);
+    auto record = text.get<ModelRecord>();
     if (record.tasks.empty()) fail("it has learned no task");
-    return {record, rebuild(record, file.tensors, device)};
+    if (record.method == kAutomatic) fail("it names no method");
+    NamedTensors tensors = file.tensors;
+    if (version < kFormatVersion) upgrade_method(record, tensors, version);
+    std::unique_ptr<Method> method = rebuild(record, tensors, device);
+    return {std::move(record), std::move(method)};
   } catch (const c10::Error& error) {
     fail("{}", error.what_without_backtrace());
   } catch (const std::exception& error) {

@@ -38,8 +38,8 @@ void Learner::predict(const Dataset& images, int top,
   const ImageList& list = images.images();
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
     const Tensor probabilities = answer.logits.cpu().softmax(1, at::kDouble);
-    Tensor unknown = model.method->unknown(answer.features);
-    if (unknown.defined()) unknown = unknown.cpu();
+    Tensor novelty = model.novelty(answer.features);
+    if (novelty.defined()) novelty = novelty.cpu();
     const auto [best, classes] = probabilities.topk(std::min<int64_t>(top, probabilities.size(1)));
     const auto confidences = best.accessor<double, 2>();
     const auto labels = classes.accessor<int64_t, 2>();
@@ -48,8 +48,10 @@ void Learner::predict(const Dataset& images, int top,
       for (int64_t rank = 0; rank < labels.size(1) && prediction.error.empty(); ++rank) {
         prediction.top.push_back({model.record.classes[labels[i][rank]], confidences[i][rank]});
       }
-      if (unknown.defined() && prediction.error.empty()) {
-        prediction.unknown = unknown.const_data_ptr<bool>()[i];
+      if (novelty.defined() && prediction.error.empty()) {
+        const float score = novelty.const_data_ptr<float>()[i];
+        prediction.novelty = score;
+        prediction.unknown = score > 1;
       }
       deliver(std::move(prediction));
     }

@@ -1,7 +1,8 @@
-// The closed-form head on frozen features.
+// The closed-form head on a backbone, on patch filters, or on the user's own vectors.
 
+#include "core/fail.hpp"
+#include "encoders/pretrained.hpp"
 #include "methods/closed_form.hpp"
-#include "methods/frozen_features.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
@@ -12,40 +13,50 @@ class Analytic final : public ClosedForm {
   Analytic() : ClosedForm(/*held_out=*/0.2) {}
 
   void declare(OptionTable& table) override {
-    features_.declare(table);
+    options_.declare(table);
     ClosedForm::declare(table);
   }
 
-  void settle(ImageShape native, const Engine& engine) override {
-    features_.settle(native, engine);
+  Abilities abilities() const override {
+    return {.reads_images_once = true, .grows_by_task = false};
   }
 
-  ImageShape input_shape(ImageShape native) const override { return features_.input_shape(native); }
-
-  void build(ImageShape input, Initializer& /*initializer*/) override {
-    features_.build(input);
-    start(features_.size());
+  void settle(ImageShape typical, const Engine& engine) override {
+    options_.choose(typical);
+    encoder_.reset();
+    if (options_.is_pretrained()) pretrained().locate(engine);
   }
 
-  void learn(const Task& task) override {
-    features_.prepare(task);
-    add_images(task);
+  void build(ImageShape input, Initializer& initializer) override {
+    if (options_.is_pretrained() == options_.hash.empty()) {
+      fail<UsageError>("the model's features cannot change to those of backbone '{}'",
+                       options_.backbone);
+    }
+    ClosedForm::build(input, initializer);
   }
 
-  Slots slots() override { return features_.slots() + ClosedForm::slots(); }
-
-  bool only_sums() const override { return true; }
+  void reconfigure(const Settings& before, const Engine& engine) override {
+    if (options_.is_pretrained()) {
+      if (options_.backbone != before.at("backbone")) {
+        options_.revision.clear();
+        pretrained().locate(engine);
+      }
+      pretrained().embed_as_asked(engine);
+    }
+    ClosedForm::reconfigure(before, engine);
+  }
 
  private:
-  Network features(const Engine& engine) const override { return features_.network(engine); }
-  bool is_from_scratch() const override { return features_.uses_patches(); }
-
-  bool has_features_of(const ClosedForm& other) const override {
-    const auto* same_method = dynamic_cast<const Analytic*>(&other);
-    return same_method != nullptr && features_.same_as(same_method->features_);
+  /// Made on first use, when the options have been set.
+  Encoder& encoder() const override {
+    if (!encoder_) encoder_ = make_encoder(options_);
+    return *encoder_;
   }
 
-  FrozenFeatures features_;
+  PretrainedEncoder& pretrained() { return dynamic_cast<PretrainedEncoder&>(encoder()); }
+
+  mutable EncoderOptions options_;
+  mutable std::unique_ptr<Encoder> encoder_;
 };
 
 }  // namespace

@@ -1,109 +1,160 @@
 #include "methods/closed_form.hpp"
 
 #include "core/fail.hpp"
-#include "methods/feature_pass.hpp"
+#include "methods/lesson.hpp"
+#include "stats/format_1.hpp"
 
 namespace reverie {
 namespace {
 
-// Features made from scratch have a few strong directions and many weak, useful ones; a backbone's
-// are even.
-constexpr double kScratchShrinkage = 0.04;
-constexpr double kPretrainedShrinkage = 0.7;
-constexpr double kLeastShrinkage = 1e-3;
-// Among thousands of features a small class's scores are so noisy that, unbiased, it wins too
-// often.
-constexpr double kScratchCorrection = 0.5;
-// Directions found on a class's own images spread those far more than they do new ones.
-constexpr double kOwnShare = 0.1;
-constexpr double kCautionForDirections = 1.15;
-constexpr double kImagesForTwiceTheCaution = 38;
-
-/// The veil keeps little of a small class's spread, so distances come out too long. A noisy mean
-/// has its own ridge.
-double caution_for(const ClassStatistics& statistics, bool veiled) {
-  const Tensor counts = statistics.counts.index({statistics.noise.eq(0)}).to(at::kDouble);
-  const double hidden = veiled && counts.numel() > 1
-                            ? (kImagesForTwiceTheCaution / counts).square().mean().item<double>()
-                            : 0;
-  return (1 + hidden) * (statistics.directions.defined() ? kCautionForDirections : 1);
-}
+constexpr double kFormat1UnknownDistance = 1.55;
 
 }  // namespace
 
 void ClosedForm::declare(OptionTable& table) {
-  table.add("head.shrinkage", shrinkage_, {0, 1e6},
-            "Ridge on the covariance, times features over images. 0 chooses by backbone.");
   table.add("privacy.veil", veiled_,
-            "Keep images from being rebuilt out of statistics of features made from scratch.");
+            "Keep so little of each class's spread that its images cannot be rebuilt.");
   table.add("estimate.share", held_out_, {0, 0.5},
-            "Of each new class: held out to estimate its accuracy, then learned. 0 is off.");
-  table.add("unknown.distance", unknown_distance_, {0, 1e6},
-            "An image is unknown beyond this multiple of every class's usual squared distance.");
+            "Of each new class: held out to check its estimate, then learned. 0 is off.");
+  declare_head(table);
 }
 
-void ClosedForm::start(int64_t features, int64_t directions) {
-  statistics_ =
-      ClassStatistics::empty(features, ClassStatistics::Spread::shared_scatter, directions);
-  head_ = Discriminant::blank(statistics_);
+void ClosedForm::declare_head(OptionTable& table) {
+  HeadOptions& head = head_options_;
+  table.add("head.ridge", head.ridge.factor, {0, 1e6},
+            "Multiplies the ridge on the covariance that the statistics call for.");
+  table.add("head.shrinkage", head.ridge.shrinkage, {0, 1e6},
+            "More ridge: this times features over images, times the mean variance. 0 is none.");
+  table.add("head.directions", head.own_directions, {0, 64},
+            "Each class is widened along this many of its own directions. 0 gives a linear head.");
+  table.add("head.own_share", head.own_share, {0, 100},
+            "Of a class's variance along those directions, added to the shared covariance.");
+  table.add("head.rare_cost", head.rare_cost, {0, 1},
+            "The share of the other classes' images that rare classes may take by their biases.");
+  table.add("replay.spread", head.replay_spread, {0.1, 10},
+            "Widens replayed features, for real images' heavier tails. 1 is Gaussian.");
+  table.add("unknown.share", head.novelty.unknown_share, {1e-6, 0.5},
+            "Of known images, the share that may be called unknown.");
+  table.add("unknown.distance", head.novelty.distance, {0, 1e6},
+            "If not 0, an image is unknown beyond this multiple of every class's usual squared "
+            "distance.");
+}
+
+void ClosedForm::build(ImageShape input, Initializer& initializer) {
+  encoder().build(input, initializer);
+  solved_ = {Statistics::of({}, encoder().size()), Head::blank(encoder().size())};
 }
 
 void ClosedForm::grow(const TaskClasses& classes, Initializer& /*initializer*/) {
-  statistics_.grow(classes.total);
-  head_ = Discriminant::blank(statistics_);
+  if (classes.total > statistics().size()) solved_.statistics = statistics().grown(classes.total);
 }
 
-void ClosedForm::add_images(const Task& task) {
-  const FeaturePass pass{.trunk = features(task.engine),
-                         .veiled = is_veiled(),
-                         .held_out = held_out_,
-                         .solve = [this](const ClassStatistics& so_far) { return solve(so_far); },
-                         .resumable = true};
-  statistics_ = pass.run(statistics_, task);
-  head_ = solve(statistics_);
+PartLimits ClosedForm::limits(const Engine& engine) const {
+  const at::ScalarType precision = engine.device().is_cpu() ? engine.activations() : at::kFloat;
+  return {veiled_,
+          encoder().is_from_scratch() ? fitted::kImagesPerFurtherDirectionFromScratch
+                                      : fitted::kImagesPerFurtherDirection,
+          precision};
 }
 
-Discriminant ClosedForm::solve(const ClassStatistics& statistics) const {
-  // Classes weigh alike, so the small ones decide how well the covariance is known.
-  const Tensor inverse_counts = statistics.counts.to(at::kDouble).reciprocal();
-  const double per_image =
-      inverse_counts.mean().item<double>() / static_cast<double>(inverse_counts.size(0));
-  const double usual = is_from_scratch() ? kScratchShrinkage : kPretrainedShrinkage;
-  const double shrinkage =
-      kLeastShrinkage + ((shrinkage_ > 0 ? shrinkage_ : usual) *
-                         static_cast<double>(statistics.means.size(1)) * per_image);
-  return discriminant(statistics, {.shrinkage = shrinkage,
-                                   .small_class_share = is_from_scratch() ? kScratchCorrection : 1,
-                                   .own_share = kOwnShare,
-                                   .caution = caution_for(statistics, is_veiled())});
+void ClosedForm::learn(const Task& task) {
+  encoder().fit(task, held_out_);
+  train_extras(task);
+  FeatureReader reader(task, features(task.engine));
+  const Lesson lesson{
+      task,
+      encoder(),
+      reader,
+      limits(task.engine),
+      veiled_,
+      held_out_,
+      [&](const Statistics& some) { return solve_head(some, head_options_, task.engine); }};
+  solved_.statistics = lesson.add_to(statistics(), head());
+  on_new_statistics();
+  solve(task.engine);
+  check(task, reader);
+}
+
+void ClosedForm::revisit(const Task& task) {
+  check(task, FeatureReader(task, features(task.engine)));
+}
+
+void ClosedForm::solve(const Engine& engine) {
+  solved_.head = solve_head(statistics(), head_options_, engine);
+  move_to(solved_.head.slots(""), engine.device());
+}
+
+std::function<Tensor(const Head&)> ClosedForm::scorer(const Task& task, const Tensor& /*positions*/,
+                                                      const Tensor& features) const {
+  return [&task, features](const Head& head) {
+    return forward(sequence(head.layer()), features, {task.engine});
+  };
+}
+
+void ClosedForm::check(const Task& task, const FeatureReader& reader) {
+  const Tensor positions = images_to_check(task);
+  if (positions.numel() == 0 || statistics().size() < 2) return;
+  const Tensor features = reader.recall(positions);
+  const Tensor labels = task.data.labels().index({positions});
+  const Correction correction{features, labels, scorer(task, positions, features), head_options_,
+                              task.engine};
+  move_to(solved_.head.slots(""), at::kCPU);
+  const Tensor was_wrong = correction.margins(head()) <= 0;
+  Tensor is_wrong = was_wrong;
+  if (was_wrong.any().item<bool>()) {
+    solved_ = correction.apply(solved_, labels < task.classes.old);
+    is_wrong = correction.margins(head()) <= 0;
+  }
+  move_to(solved_.head.slots(""), task.engine.device());
+  for (int64_t i = 0; i < labels.size(0); ++i) {
+    ClassFindings& found = task.findings[labels[i].item<int64_t>()];
+    found.still_wrong += is_wrong[i].item<int64_t>();
+    found.corrected += (was_wrong[i] > is_wrong[i]).item<int64_t>();
+  }
 }
 
 Network ClosedForm::network(const Engine& engine) const {
-  return features(engine) + sequence(head_.layer());
-}
-
-Tensor ClosedForm::unknown(const Tensor& features) const {
-  return novelty(statistics_, features.slice(1, 0, statistics_.means.size(1))) > unknown_distance_;
-}
-
-std::optional<Memory> ClosedForm::memory(const Engine& engine) const {
-  return Memory{features(engine), statistics_};
+  return features(engine) + sequence(head().layer());
 }
 
 Slots ClosedForm::slots() {
-  return statistics_.slots("statistics") + head_.slots("head");
+  return encoder().slots() + solved_.statistics.slots("statistics") + solved_.head.slots("head");
 }
 
-void ClosedForm::append(const ClosedForm& other) {
-  if (!has_features_of(other)) {
+void ClosedForm::upgrade(int /*format_version*/, NamedTensors& tensors) {
+  double& distance = head_options_.novelty.distance;
+  upgrade_format_1(tensors, distance);
+  if (distance == kFormat1UnknownDistance) distance = 0;
+}
+
+void ClosedForm::validate(int64_t classes, bool predicts_only) const {
+  head().validate(classes);
+  if (!predicts_only) statistics().validate(classes);
+}
+
+void ClosedForm::reconfigure(const Settings& before, const Engine& engine) {
+  OptionTable table;
+  declare_head(table);
+  const auto changed = [&](const auto& option) { return before.at(option.first) != option.second; };
+  if (!std::ranges::any_of(table.values(), changed)) return;
+  if (statistics().size() > 0 && !statistics().counts.any().item<bool>())
+    fail<UsageError>("this model only predicts, so its head cannot be solved again");
+  solve(engine);
+}
+
+void ClosedForm::append(const StatisticalMethod& other) {
+  const auto* theirs = dynamic_cast<const ClosedForm*>(&other);
+  if (theirs == nullptr || !encoder().same_as(theirs->encoder())) {
     fail("its features differ: use one backbone, or start each model with --features-from");
   }
-  statistics_.append(other.statistics_);
+  encoder().absorb(theirs->encoder());
+  solved_.statistics = statistics().followed_by(other.statistics());
 }
 
-void ClosedForm::regroup(const ClassGroups& groups) {
-  statistics_.regroup(groups);
-  head_ = groups.empty() ? Discriminant::blank(statistics_) : solve(statistics_);
+void ClosedForm::regroup(const ClassGroups& groups, const Engine& engine) {
+  solved_.statistics = statistics().regrouped(groups, limits(engine));
+  on_new_statistics();
+  solve(engine);
 }
 
 }  // namespace reverie

@@ -1,53 +1,60 @@
 #pragma once
 
+#include "encoders/encoder.hpp"
+#include "methods/feature_reader.hpp"
 #include "methods/method.hpp"
-#include "train/discriminant.hpp"
+#include "stats/correction.hpp"
 
 namespace reverie {
 
-/// A discriminant on features that stay as they are. All that it knows is sums over images,
-/// so it forgets nothing, and its classes can be merged, joined and dropped.
-class ClosedForm : public Method {
+/// images -> encoder -> statistics -> head
+class ClosedForm : public StatisticalMethod {
  public:
   void declare(OptionTable& table) override;
+  ImageShape input_shape(ImageShape native) const override { return encoder().input_shape(native); }
+  void build(ImageShape input, Initializer& initializer) override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;
+  void learn(const Task& task) override;
   Network network(const Engine& engine) const override;
-  Tensor unknown(const Tensor& features) const override;
-  std::optional<Memory> memory(const Engine& engine) const override;
   Slots slots() override;
+  void upgrade(int format_version, NamedTensors& tensors) override;
+  void validate(int64_t classes, bool predicts_only) const override;
+  void reconfigure(const Settings& before, const Engine& engine) override;
 
-  /// Adds the classes of another model of the same method. Throws if their features differ.
-  virtual void append(const ClosedForm& other);
-
-  /// Also solves the head again.
-  virtual void regroup(const ClassGroups& groups);
+  Network features(const Engine& engine) const override { return encoder().network(engine); }
+  const Statistics& statistics() const override { return solved_.statistics; }
+  const Head& head() const override { return solved_.head; }
+  void revisit(const Task& task) override;
+  void append(const StatisticalMethod& other) override;
+  void regroup(const ClassGroups& groups, const Engine& engine) override;
 
  protected:
   explicit ClosedForm(double held_out) : held_out_(held_out) {}
 
-  virtual Network features(const Engine& engine) const = 0;
-  virtual bool has_features_of(const ClosedForm& other) const = 0;
+  virtual Encoder& encoder() const = 0;
 
-  /// Whether the features were made from scratch, and so keep nearly all of an image.
-  virtual bool is_from_scratch() const = 0;
+  /// Trains whatever the method has besides, once the encoder is fixed.
+  virtual void train_extras(const Task& /*task*/) {}
 
-  /// `directions` is how many of its own each class keeps.
-  void start(int64_t features, int64_t directions = 0);
+  /// Called whenever the classes' counts have changed.
+  virtual void on_new_statistics() {}
 
-  /// Adds the task's images and solves the head. It must be the task's last work.
-  void add_images(const Task& task);
-
-  double held_out_;
-  ClassStatistics statistics_;
-  Discriminant head_;
+  /// From a head to the model's logits for these images, whose features are given too.
+  virtual std::function<Tensor(const Head&)> scorer(const Task& task, const Tensor& positions,
+                                                    const Tensor& features) const;
 
  private:
-  bool is_veiled() const { return veiled_ && is_from_scratch(); }
-  Discriminant solve(const ClassStatistics& statistics) const;
+  void declare_head(OptionTable& table);
+  PartLimits limits(const Engine& engine) const;
+  void solve(const Engine& engine);
 
-  double shrinkage_ = 0;
+  /// Checks the images of a small lesson, and corrects those of known classes.
+  void check(const Task& task, const FeatureReader& reader);
+
+  double held_out_;
   bool veiled_ = true;
-  double unknown_distance_ = 1.55;
+  HeadOptions head_options_;
+  Solved solved_;
 };
 
 }  // namespace reverie

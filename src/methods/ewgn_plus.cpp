@@ -7,10 +7,9 @@
 
 #include "core/fail.hpp"
 #include "encoders/input_options.hpp"
-#include "methods/feature_pass.hpp"
+#include "methods/feature_reader.hpp"
 #include "methods/registry.hpp"
 #include "nets/classifier.hpp"
-#include "train/discriminant.hpp"
 #include "train/losses.hpp"
 
 namespace reverie {
@@ -73,14 +72,7 @@ class EwgnPlus final : public Method {
       task.train({"classifier", schedule_, task.data.size(), context.network.slots(), loss});
     }
 
-    auto statistics =
-        ClassStatistics::empty(gate_features_, ClassStatistics::Spread::shared_scatter);
-    statistics.grow(classes_);
-    move_to(statistics.slots(""), task.engine.device());
-    statistics = FeaturePass{features_}.run(statistics, task);
-    for (Tensor* rows : {&statistics.counts, &statistics.means})
-      *rows = rows->index_select(0, classes);
-    context.gate = density_of(statistics, shrinkage_);
+    context.gate = sum_moments(task, features_, /*with_covariance=*/true).density(shrinkage_);
   }
 
   /// log of the sum over tasks of p(image | task) p(class | image, task)

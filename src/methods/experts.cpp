@@ -26,6 +26,10 @@ Linear votes_from(const Linear& head) {
   return {{weight / kTurns, (head.bias - head.bias.mean()).view({-1, kTurns}).mean(1)}};
 }
 
+Tensor lifts_for(const Tensor& counts) {
+  return kSmallClassLift * (kManyImages / counts.to(at::kFloat)).log().clamp_min(0);
+}
+
 Network turned(const PlainNet& expert) {
   return sequence(Views{Views::Kind::turns, expert.top()});
 }
@@ -48,10 +52,12 @@ void Experts::build(ImageShape input) {
   networks_ = at::empty({0}, at::kHalf);
   voters_ = at::empty({0}, at::kLong);
   votes_ = {{at::empty({0, kTurns * PlainNet::top_size(width_)}), at::empty({0})}};
+  lifts_ = at::empty({0});
+  repeated_ = at::zeros({1});
 }
 
 void Experts::grow(int64_t classes) {
-  for (Tensor* rows : {&voters_, &votes_.weight, &votes_.bias}) pad_rows(*rows, classes);
+  for (Tensor* rows : {&voters_, &votes_.weight, &votes_.bias, &lifts_}) pad_rows(*rows, classes);
 }
 
 int64_t Experts::values_of_one() const {
@@ -101,31 +107,66 @@ void Experts::learn(const Task& task, const TurnTraining& training) {
   votes_.bias.index_copy_(0, added, votes.bias.slice(0, known) - (kNeutralShare * level));
 }
 
-Network Experts::beside(const Network& features, const Quadratic& head,
-                        const Tensor& counts) const {
-  Concat all{{features}};
-  std::vector<Tensor> columns = {head.linear.weight};
+void Experts::calibrate(const Tensor& counts) {
+  lifts_ = lifts_for(counts).to(voters_.device()) * (voters_ > 0);
+  repeated_ = at::full_like(repeated_, kRepeatedShare);
+}
+
+void Experts::upgrade_format_1(NamedTensors& tensors, const Tensor& counts) {
+  // The constants of that format, which today's may leave behind.
+  const Tensor shortfall = (400 / counts.to(at::kFloat)).log().clamp_min(0);
+  tensors["experts.lifts"] = 1.2 * shortfall * (counts >= 8);
+  tensors["experts.repeated"] = at::full({1}, 0.65F);
+}
+
+std::map<int64_t, Tensor> Experts::constituencies() const {
+  std::map<int64_t, Tensor> all;
   for (const Tensor& voter : std::get<0>(at::_unique(voters_.cpu())).unbind()) {
-    if (voter.item<int64_t>() == 0 || weight_ == 0) continue;
-    const Tensor classes = (voters_ == voter.item<int64_t>()).nonzero().flatten();
+    const auto number = voter.item<int64_t>();
+    if (number != 0 && weight_ > 0) all[number] = (voters_ == number).nonzero().flatten();
+  }
+  return all;
+}
+
+std::vector<Network> Experts::voting_networks() const {
+  std::vector<Network> all;
+  for (const auto& [number, classes] : constituencies()) {
     const Linear own{
         {votes_.weight.index_select(0, classes), votes_.bias.index_select(0, classes)}};
-    all.branches.push_back(turned(expert(std::max<int64_t>(voter.item<int64_t>(), 0) - 1)) +
-                           sequence(own));
-    columns.push_back(weight_ * at::one_hot(classes, voters_.size(0)).t().to(at::kFloat));
+    all.push_back(turned(expert(std::max<int64_t>(number, 0) - 1)) + sequence(own));
   }
-  if (columns.size() == 1) return features + sequence(head);
-  const double temperature = 1 + (kRepeatedShare * weight_);
-  const Tensor shortfall = (kManyImages / counts.to(at::kFloat)).log().clamp_min(0);
-  const Tensor lift = at::where(counts >= kLeastImagesToTrain, kSmallClassLift * shortfall, 0);
-  Quadratic last{
-      {{at::cat(columns, 1) / temperature, (head.linear.bias + (weight_ * lift)) / temperature}}};
+  return all;
+}
+
+Tensor Experts::votes_for(const Tensor& images, const Engine& engine) const {
+  const Concat all{voting_networks()};
+  if (all.branches.empty()) return at::empty({images.size(0), 0});
+  return features_of(frozen(sequence(all)), images, engine);
+}
+
+Quadratic Experts::with_votes(const Quadratic& head) const {
+  const at::Device device = head.linear.weight.device();
+  std::vector<Tensor> columns = {head.linear.weight};
+  for (const auto& [number, classes] : constituencies())
+    columns.push_back(weight_ * at::one_hot(classes, voters_.size(0)).t().to(device, at::kFloat));
+  if (columns.size() == 1) return head;
+  const double temperature = 1 + (repeated_.item<double>() * weight_);
+  Quadratic last = head;
+  last.linear = {{at::cat(columns, 1) / temperature,
+                  (head.linear.bias + (weight_ * lifts_.to(device))) / temperature}};
   if (const Linear& own = head.projections; own.weight.defined()) {
     const int64_t votes = last.linear.weight.size(1) - own.weight.size(1);
     last.projections = {{at::constant_pad_nd(own.weight, {0, votes}) / std::sqrt(temperature),
                          own.bias / std::sqrt(temperature)}};
   }
-  return sequence(all, last);
+  return last;
+}
+
+Network Experts::beside(const Network& features, const Quadratic& head) const {
+  Concat all{voting_networks()};
+  if (all.branches.empty()) return features + sequence(head);
+  all.branches.insert(all.branches.begin(), features);
+  return sequence(all, with_votes(head));
 }
 
 void Experts::append(const Experts& other) {
@@ -158,7 +199,9 @@ void Experts::regroup(const ClassGroups& groups) {
 
 Slots Experts::slots() {
   return Slots{{.name = "experts.networks", .tensor = &networks_, .any_length = true},
-               {"experts.voters", &voters_}} +
+               {"experts.voters", &voters_},
+               {"experts.lifts", &lifts_},
+               {"experts.repeated", &repeated_}} +
          reverie::slots(votes_, "experts.votes");
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "methods/turn_training.hpp"
 #include "nets/plain_net.hpp"
+#include "stats/statistics.hpp"
+#include "train/turn_training.hpp"
 
 namespace reverie {
 
@@ -18,9 +19,17 @@ class Experts {
   bool are_trained() const { return schedule_.total_steps(1) > 0; }
   void learn(const Task& task, const TurnTraining& training);
 
-  /// `features` and then `head`, with the votes added to its logits. `counts` are the classes'
-  /// images.
-  Network beside(const Network& features, const Quadratic& head, const Tensor& counts) const;
+  /// Sets how the votes are weighed, from the classes' images.
+  void calibrate(const Tensor& counts);
+
+  /// `features` and then `head`, with the votes added to its logits.
+  Network beside(const Network& features, const Quadratic& head) const;
+
+  /// [images, votes] for images given as bytes.
+  Tensor votes_for(const Tensor& images, const Engine& engine) const;
+
+  /// `head`, for its features followed by the votes.
+  Quadratic with_votes(const Quadratic& head) const;
 
   void append(const Experts& other);
 
@@ -29,9 +38,18 @@ class Experts {
 
   Slots slots();
 
+  /// Format 1 held its calibration in code.
+  static void upgrade_format_1(NamedTensors& tensors, const Tensor& counts);
+
  private:
   int64_t values_of_one() const;
   int64_t count() const;
+
+  /// The classes of each expert that votes, by its number.
+  std::map<int64_t, Tensor> constituencies() const;
+
+  /// A network for each of those, from the input to its votes.
+  std::vector<Network> voting_networks() const;
 
   /// A copy, in fp32.
   PlainNet expert(int64_t index) const;
@@ -44,6 +62,8 @@ class Experts {
   Tensor networks_;  ///< All their tensors end to end, in fp16.
   Tensor voters_;    ///< For each class, which expert votes on it, from 1. 0 is none.
   Linear votes_;     ///< From that expert's features for the four turns.
+  Tensor lifts_;     ///< Added to each class's vote.
+  Tensor repeated_;  ///< [1]: the share of the votes that only repeats what the head knows.
 };
 
 }  // namespace reverie

@@ -1,42 +1,18 @@
 #pragma once
 
 #include "core/option_table.hpp"
-#include "data/task_data.hpp"
 #include "nets/initializer.hpp"
-#include "train/class_statistics.hpp"
-#include "train/loop.hpp"
+#include "stats/head.hpp"
+#include "train/task.hpp"
 
 namespace reverie {
 
-/// Which classes a task holds, as positions among the model's.
-struct TaskClasses {
-  int64_t old = 0;    ///< How many the model knew before. New classes follow them.
-  int64_t total = 0;  ///< How many it knows after.
-  std::vector<int64_t> present;
-};
+class StatisticalMethod;
 
-/// All that a method gets to learn from. Nothing in it leads to an earlier task's images.
-struct Task {
-  const TaskData& data;
-  TaskClasses classes;
-  Random random;
-  const Engine& engine;
-  /// Takes the true and predicted classes of images that the method has not learned yet.
-  std::function<void(const Tensor& labels, const Tensor& predicted)> on_held_out;
-
-  bool is_first() const { return classes.old == 0; }
-  void train(const Phase& phase) const { reverie::train(phase, random, engine); }
-
-  /// The positions of up to `count` random images.
-  Tensor sample(std::string_view purpose, int64_t count) const {
-    return random.fork(purpose).permutation(data.size()).slice(0, 0, count);
-  }
-};
-
-/// Class statistics, and the network whose features they describe.
-struct Memory {
-  Network trunk;
-  ClassStatistics statistics;
+struct Abilities {
+  bool reads_images_once = false;
+  /// Its tensors depend on how the classes were split into tasks, and not only on their number.
+  bool grows_by_task = true;
 };
 
 /// A way to learn. The learner calls declare(), build(), and then grow() and learn() for each task.
@@ -47,9 +23,14 @@ class Method {
 
   virtual void declare(OptionTable& table) = 0;
 
-  /// Fills in the options that depend on the first task, before anything is built. Also checks a
-  /// backbone that has moved.
-  virtual void settle(ImageShape /*native*/, const Engine& /*engine*/) {}
+  virtual Abilities abilities() const { return {}; }
+
+  /// Itself, if it keeps class statistics, and else null.
+  virtual StatisticalMethod* statistical() { return nullptr; }
+
+  /// Fills in the options that depend on the first task, most of whose images are like `typical`,
+  /// before anything is built.
+  virtual void settle(ImageShape /*typical*/, const Engine& /*engine*/) {}
 
   /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).
   virtual ImageShape input_shape(ImageShape native) const = 0;
@@ -68,9 +49,14 @@ class Method {
   /// Everything that the method keeps between tasks.
   virtual Slots slots() = 0;
 
-  /// From the input of the network's last layer: is each image unlike every class? Undefined if the
-  /// method cannot tell.
-  virtual Tensor unknown(const Tensor& /*features*/) const { return {}; }
+  /// Rewrites the tensors, and its own options, of a model in an older format.
+  virtual void upgrade(int /*format_version*/, NamedTensors& /*tensors*/) {}
+
+  /// Throws unless the slots of any length, as a file has filled them, suit this many classes.
+  virtual void validate(int64_t /*classes*/, bool /*predicts_only*/) const {}
+
+  /// Puts into effect the options that differ from `before` and need no images.
+  virtual void reconfigure(const Settings& /*before*/, const Engine& /*engine*/) {}
 
   /// [classes, per_class, height, width, channels] bytes, if the method has an image generator.
   virtual Tensor dream(int64_t /*per_class*/, Random /*random*/, const Engine& /*engine*/) const {
@@ -82,13 +68,29 @@ class Method {
     return {};
   }
 
-  virtual std::optional<Memory> memory(const Engine& /*engine*/) const { return std::nullopt; }
-
-  /// Whether it only adds up images, in one pass, and so forgets none.
-  virtual bool only_sums() const { return false; }
+  /// Throws if a task would not fit in memory. `image` is one of its images.
+  void require_room(const Tensor& image, const Engine& engine);
 };
 
-/// What `trunk` makes of any number of images, given as bytes.
-Tensor features_of(const Network& trunk, const Tensor& images, const Engine& engine);
+/// Keeps statistics of each class, and solves a head from them. So it forgets nothing, judges
+/// novelty, and its classes can be merged, joined and dropped.
+class StatisticalMethod : public Method {
+ public:
+  StatisticalMethod* statistical() final { return this; }
+
+  /// From the input to the features that the statistics describe.
+  virtual Network features(const Engine& engine) const = 0;
+  virtual const Statistics& statistics() const = 0;
+  virtual const Head& head() const = 0;
+
+  /// For images that it has learned before: gives more weight to any that it answers wrongly.
+  virtual void revisit(const Task& task) = 0;
+
+  /// Adds the classes of another model of the same method. Throws if their features differ.
+  virtual void append(const StatisticalMethod& other) = 0;
+
+  /// Joins, reorders and drops classes, and solves the head again.
+  virtual void regroup(const ClassGroups& groups, const Engine& engine) = 0;
+};
 
 }  // namespace reverie

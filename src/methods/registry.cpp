@@ -69,6 +69,16 @@ MethodInfo method_info(const std::string& name) {
   return find(name).info;
 }
 
+Settings choices_among(Settings settings, const std::string& method) {
+  const auto backbone = settings.find("backbone");
+  const bool takes_none = find(method).info.name == "analytic";
+  if (backbone != settings.end() &&
+      (backbone->second == "auto" || (backbone->second == "none" && !takes_none))) {
+    settings.erase(backbone);
+  }
+  return settings;
+}
+
 std::unique_ptr<Method> make_method(const std::string& name, const std::string& budget,
                                     const Settings& settings) {
   std::unique_ptr<Method> method = find(name).make(parse_budget(budget));

@@ -9,6 +9,10 @@ namespace reverie {
 /// Of the method of that name, or of the one whose options "auto" takes.
 MethodInfo method_info(const std::string& name);
 
+/// `settings` without a backbone that asks for nothing: "auto", or "none" for a method that always
+/// learns from scratch.
+Settings choices_among(Settings settings, const std::string& method);
+
 /// A method with its budget's defaults, overridden by `settings`.
 std::unique_ptr<Method> make_method(const std::string& name, const std::string& budget,
                                     const Settings& settings = {});

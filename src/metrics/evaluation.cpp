@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "core/fail.hpp"
-#include "core/memory.hpp"
 #include "core/text.hpp"
 
 namespace reverie {
@@ -18,15 +16,11 @@ ConfusionCounter::ConfusionCounter(const std::vector<std::string>& model_classes
   for (const ClassCount& each : data_classes) {
     if (positions_.emplace(each.name, labels_.size()).second) labels_.push_back(each.name);
   }
-  const auto classes = static_cast<double>(labels_.size());
-  require_memory(3 * sizeof(std::int64_t) * classes * classes, "the confusion matrix",
-                 "score fewer classes");
-  confusion_.assign(labels_.size(), std::vector<std::int64_t>(labels_.size()));
 }
 
 void ConfusionCounter::add(const std::string& truth, std::int64_t predicted, double confidence) {
   const std::size_t label = positions_.at(truth);
-  ++confusion_[label][predicted];
+  ++cells_[{label, predicted}];
   const auto bin =
       static_cast<std::size_t>(confidence * static_cast<double>(overconfidence_.size()));
   overconfidence_[std::min(bin, overconfidence_.size() - 1)] +=
@@ -36,14 +30,21 @@ void ConfusionCounter::add(const std::string& truth, std::int64_t predicted, dou
 Evaluation ConfusionCounter::result() const {
   Evaluation result;
   result.labels = labels_;
-  result.confusion = confusion_;
-  for (std::size_t i = 0; i < labels_.size(); ++i) {
-    const std::int64_t images = std::reduce(confusion_[i].begin(), confusion_[i].end());
-    if (images == 0) continue;
-    result.per_class.push_back({labels_[i], images, confusion_[i][i], i < known_});
-    result.images += images;
-    result.accuracy += static_cast<double>(confusion_[i][i]);
-    result.balanced_accuracy += result.per_class.back().accuracy();
+  const std::size_t side = labels_.size() <= Evaluation::kMostLabelsInMatrix ? labels_.size() : 0;
+  result.confusion.assign(side, std::vector<std::int64_t>(side));
+  for (const auto& [place, images] : cells_) {
+    const auto [truth, predicted] = place;
+    if (result.cells.empty() || result.cells.back().truth != truth)
+      result.per_class.push_back({labels_[truth], 0, 0, std::cmp_less(truth, known_)});
+    result.cells.push_back({truth, predicted, images});
+    result.per_class.back().images += images;
+    if (truth == predicted) result.per_class.back().correct = images;
+    if (side > 0) result.confusion[truth][predicted] = images;
+  }
+  for (const ClassScore& score : result.per_class) {
+    result.images += score.images;
+    result.accuracy += static_cast<double>(score.correct);
+    result.balanced_accuracy += score.accuracy();
   }
   if (result.images == 0) fail("none of the images can be read");
   result.accuracy /= static_cast<double>(result.images);

@@ -21,7 +21,7 @@ class ConfusionCounter {
   std::size_t known_;
   std::vector<std::string> labels_;
   std::map<std::string, std::size_t> positions_;
-  std::vector<std::vector<std::int64_t>> confusion_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> cells_;
   std::array<double, 15> overconfidence_{};  ///< Summed, for each bin of confidence.
 };
 

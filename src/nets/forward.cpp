@@ -28,14 +28,17 @@ struct Runner {
 
   bool fused() const { return pass.engine.fused() && x.is_cpu(); }
 
-  /// Whether the kernels without a gradient may take over.
-  bool infers_in_bf16() const {
-    return fused() && !x.requires_grad() && pass.engine.activations() == at::kBFloat16;
+  /// Whether the kernels without a gradient may take over, on these inputs.
+  template <class... Inputs>
+  bool infers_in_bf16(const Inputs&... inputs) const {
+    return fused() && !(inputs.requires_grad() || ...) &&
+           pass.engine.activations() == at::kBFloat16;
   }
 
   /// Scaled dot-product attention.
   Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values) const {
-    if (!infers_in_bf16()) return at::scaled_dot_product_attention(queries, keys, values);
+    if (!infers_in_bf16(queries, keys, values))
+      return at::scaled_dot_product_attention(queries, keys, values);
     // Without AMX, LibTorch's fused kernel widens bf16 to fp32 for its products; matmul does not.
     const double scale = 1 / std::sqrt(static_cast<double>(queries.size(-1)));
     return softmax_fused(queries.contiguous().matmul(keys.contiguous().mT()), scale).matmul(values);
@@ -185,7 +188,7 @@ struct Runner {
   Tensor operator()(const Residual& layer) const {
     const Tensor main = forward(layer.main, x, pass);
     const Tensor shortcut = forward(layer.shortcut, x, pass);
-    if (infers_in_bf16() && main.dim() == 3 && main.dtype() == at::kBFloat16 &&
+    if (infers_in_bf16(main, shortcut) && main.dim() == 3 && main.dtype() == at::kBFloat16 &&
         shortcut.dtype() == at::kFloat)
       return add_fused(shortcut, main);
     const bool in_place = fused() && pass.probes == nullptr && main.dim() == 4 &&
@@ -235,7 +238,7 @@ struct Runner {
 
   Tensor operator()(const LayerNorm& layer) const {
     // The last one gives the features, which need their precision.
-    if (infers_in_bf16() && x.dim() == 3)
+    if (infers_in_bf16(x, layer.gain, layer.shift) && x.dim() == 3)
       return layer_norm_fused(x, layer.gain, layer.shift, layer.epsilon);
     return at::layer_norm(x, layer.gain.sizes(), layer.gain, layer.shift, layer.epsilon);
   }
@@ -294,7 +297,9 @@ struct Runner {
   Tensor operator()(const Quadratic& layer) const {
     Tensor scores = dense(layer.linear, x);
     if (!layer.projections.weight.defined()) return scores;
-    return scores + dense(layer.projections, x).square().unflatten(1, {scores.size(1), -1}).sum(2);
+    const Tensor squares = dense(layer.projections, x).square();
+    return scores.index_add(1, layer.widened,
+                            squares.unflatten(1, {layer.widened.size(0), -1}).sum(2));
   }
 
   Tensor operator()(const Custom& layer) const { return layer.function(x); }

@@ -1,4 +1,4 @@
-// Rewrites of a network that make it cheaper to run once it no longer learns.
+// Rewrites of a network that make it cheaper to run once it no longer learns, and the way back.
 
 #include "nets/network.hpp"
 
@@ -23,22 +23,31 @@ void rewrite_all(Network& network, void (*rewrite)(Network&)) {
   }
 }
 
-void pack_weights(Network& network) {
-  const auto pack = []<class Kind>(Kind& layer) {
-    if constexpr (std::is_base_of_v<Weights, Kind>) {
-      if (!layer.singular.defined() && !layer.packed) layer.packed = new_packed_weights();
-    }
+/// Calls `change` on each set of weights that can be packed.
+void for_packable(Network& network, void (*change)(Weights&)) {
+  const auto visit = [&]<class Kind>(Kind& layer) {
+    if constexpr (std::is_base_of_v<Weights, Kind>) change(layer);
   };
   for (Layer& layer : network.layers) {
-    std::visit(pack, layer.kind);
+    std::visit(visit, layer.kind);
     if (auto* attention = std::get_if<Attention>(&layer.kind)) {
-      pack(attention->query_key_value);
-      pack(attention->output);
+      change(attention->query_key_value);
+      change(attention->output);
     } else if (auto* quadratic = std::get_if<Quadratic>(&layer.kind)) {
-      pack(quadratic->linear);
-      pack(quadratic->projections);
+      change(quadratic->linear);
+      change(quadratic->projections);
     }
   }
+}
+
+void pack_weights(Network& network) {
+  for_packable(network, [](Weights& layer) {
+    if (!layer.singular.defined() && !layer.packed) layer.packed = new_packed_weights();
+  });
+}
+
+void unpack_weights(Network& network) {
+  for_packable(network, [](Weights& layer) { layer.packed.reset(); });
 }
 
 void fold_norms(Network& network) {
@@ -60,6 +69,12 @@ void fold_norms(Network& network) {
 }
 
 }  // namespace
+
+Network clone(Network network) {
+  for (const Slot& slot : slots(network, "")) *slot.tensor = slot.tensor->detach().clone();
+  rewrite_all(network, unpack_weights);  // The copy may be trained, and they would go stale.
+  return network;
+}
 
 Network packed(Network network) {
   rewrite_all(network, pack_weights);

@@ -39,6 +39,63 @@ Slots slots_of(SelfAttention& layer, const std::string& name) {
          Slots{{name + ".gate", &layer.gate, true}};
 }
 
+Slots slots_of(Views& layer, const std::string& name) {
+  return slots(layer.body, name + ".body");
+}
+
+Slots slots_of(Conditioned& layer, const std::string& name) {
+  return slots(layer.condition, name + ".condition") + slots(layer.body, name + ".body");
+}
+
+Slots slots_of(Generated& layer, const std::string& name) {
+  return {{name + ".generator", &layer.generator, true}};
+}
+
+Slots slots_of(GaussianMixture& layer, const std::string& name) {
+  return {{name + ".whitening", &layer.whitening}, {name + ".centres", &layer.centres}};
+}
+
+Slots slots_of(LogSum& layer, const std::string& name) {
+  return {{name + ".inputs", &layer.inputs}};
+}
+
+Slots slots_of(Quadratic& layer, const std::string& name) {
+  if (!layer.projections.weight.defined()) return slots(layer.linear, name);
+  return slots(layer.linear, name) + slots(layer.projections, name + ".projections") +
+         Slots{{name + ".widened", &layer.widened}};
+}
+
+Slots slots_of(RescaleChannels& layer, const std::string& name) {
+  return {{name + ".scale", &layer.scale}, {name + ".shift", &layer.shift}};
+}
+
+Slots slots_of(PatchEmbedding& layer, const std::string& name) {
+  return slots(layer.projection, name + ".projection") +
+         Slots{{name + ".class_token", &layer.class_token, true},
+               {name + ".positions", &layer.positions, true}};
+}
+
+Slots slots_of(LayerNorm& layer, const std::string& name) {
+  return {{name + ".gain", &layer.gain, true}, {name + ".shift", &layer.shift, true}};
+}
+
+Slots slots_of(Attention& layer, const std::string& name) {
+  return slots(layer.query_key_value, name + ".query_key_value") +
+         slots(layer.output, name + ".output");
+}
+
+/// What it holds is its owner's to save.
+Slots slots_of(Custom& /*layer*/, const std::string& /*name*/) {
+  return {};
+}
+
+/// A layer with a tensor cannot be copied bit by bit, so a new one without slots does not compile.
+template <class Kind>
+  requires std::is_trivially_copyable_v<Kind>
+Slots slots_of(Kind& /*layer*/, const std::string& /*name*/) {
+  return {};
+}
+
 }  // namespace
 
 Tensor GridPool::shares(int64_t height, int64_t width) const {
@@ -67,20 +124,11 @@ Slots slots(Network& network, const std::string& name) {
   Slots all;
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     const std::string place = fmt::format("{}.{}", name, i);
-    std::visit(
-        [&](auto& layer) {
-          if constexpr (requires { slots_of(layer, place); }) {
-            all = std::move(all) + slots_of(layer, place);
-          }
-        },
-        network.layers[i].kind);
+    const Slots own =
+        std::visit([&](auto& layer) { return slots_of(layer, place); }, network.layers[i].kind);
+    all.insert(all.end(), own.begin(), own.end());
   }
   return all;
-}
-
-Network clone(Network network) {
-  for (const Slot& slot : slots(network, "")) *slot.tensor = slot.tensor->detach().clone();
-  return network;
 }
 
 Tensor to_input(const Tensor& pixels) {

@@ -130,9 +130,6 @@ struct SelfAttention {
   Tensor gate;
 };
 
-// The layers below have no slots. Their tensors come from a publisher's file, or belong to the
-// method that puts them together.
-
 /// Runs `condition` on the input, and then `body` on the input with that as its condition.
 struct Conditioned {
   Network condition;
@@ -170,10 +167,12 @@ struct LogSum {
   Tensor inputs;
 };
 
-/// Each output of `linear`, plus the squares of that output's equal share of `projections`.
+/// The outputs of `linear`. Each that `widened` lists gains the squares of its equal share of
+/// `projections`.
 struct Quadratic {
   Linear linear;
   Linear projections = {};  ///< May be undefined.
+  Tensor widened = {};
 };
 
 /// Any function, for methods from outside. It cannot be exported.

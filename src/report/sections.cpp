@@ -11,23 +11,29 @@ constexpr int64_t kMostDrawnClasses = 60;
 
 }  // namespace
 
-void add_confusion(Page& page, const std::string& title, const Tensor& counts,
+void add_confusion(Page& page, const std::string& title, std::vector<ConfusionCell> cells,
                    const std::vector<std::string>& classes) {
   const int64_t size = std::ssize(classes);
   const bool many = size > kFewClasses;
-  page.figure(title,
-              many ? "Shares of each true class. A pixel shows the largest share among its cells, "
-                     "on a square-root scale."
-                   : "Percent of each true class.",
-              heat_map(counts / counts.sum(1, true), classes, classes, {"Predicted", "True"}));
-  if (!many) return;
-  const auto [images, places] = counts.clone().fill_diagonal_(0).flatten().topk(kListed);
-  std::vector<std::vector<std::string>> rows = {{"True class", "Most often taken for", "Images"}};
-  for (int64_t i = 0; i < kListed && images[i].item<int64_t>() > 0; ++i) {
-    const auto place = places[i].item<int64_t>();
-    rows.push_back(
-        {classes[place / size], classes[place % size], std::to_string(images[i].item<int64_t>())});
+  if (classes.size() <= Evaluation::kMostLabelsInMatrix) {
+    const Tensor counts = at::zeros({size, size});
+    auto count = counts.accessor<float, 2>();
+    for (const auto& [truth, guess, images] : cells)
+      count[truth][guess] += static_cast<float>(images);
+    page.figure(title,
+                many
+                    ? "Shares of each true class. A pixel shows the largest share among its cells, "
+                      "on a square-root scale."
+                    : "Percent of each true class.",
+                heat_map(counts / counts.sum(1, true), classes, classes, {"Predicted", "True"}));
   }
+  if (!many) return;
+  std::erase_if(cells, [](const ConfusionCell& cell) { return cell.truth == cell.predicted; });
+  std::ranges::stable_sort(cells, std::greater(), &ConfusionCell::images);
+  cells.resize(std::min<std::size_t>(cells.size(), kListed));
+  std::vector<std::vector<std::string>> rows = {{"True class", "Most often taken for", "Images"}};
+  for (const auto& [truth, guess, images] : cells)
+    rows.push_back({classes[truth], classes[guess], std::to_string(images)});
   if (rows.size() > 1) page.table(rows);
 }
 

@@ -7,8 +7,8 @@
 
 namespace reverie::report {
 
-/// `counts` is [true class, predicted class]. With many classes, also lists the worst confusions.
-void add_confusion(Page& page, const std::string& title, const Tensor& counts,
+/// Draws the matrix, unless it is huge. With many classes, lists the worst confusions.
+void add_confusion(Page& page, const std::string& title, std::vector<ConfusionCell> cells,
                    const std::vector<std::string>& classes);
 
 void add_classes(Page& page, const std::vector<ClassScore>& scores,

@@ -59,14 +59,18 @@ Stretch::Stretch(const Engine& engine, Slots results, const Slots& working) : en
 
 void Stretch::report(const Progress& progress) {
   done_ = progress.done;
-  if (engine_.checkpoint == nullptr) return engine_.report(progress);
+  report_within(progress);
+  if (engine_.checkpoint != nullptr && CheckpointFile::Clock::now() >= engine_.checkpoint->due_)
+    save();
+}
+
+void Stretch::report_within(const Progress& progress) const {
   try {
     engine_.report(progress);
   } catch (...) {
-    save();
+    if (engine_.checkpoint != nullptr) save();
     throw;
   }
-  if (CheckpointFile::Clock::now() >= engine_.checkpoint->due_) save();
 }
 
 void Stretch::finish() {

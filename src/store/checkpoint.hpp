@@ -41,6 +41,9 @@ class Stretch {
   /// Reports progress, between steps. Saves if it is time, or if the report cancels the work.
   void report(const Progress& progress);
 
+  /// The same from within a step, whose work is lost if the report cancels it.
+  void report_within(const Progress& progress) const;
+
   void finish();
 
  private:

@@ -27,12 +27,13 @@ constexpr std::size_t kChecksumDigits = 32;
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
 constexpr std::size_t kMaxDimensions = 8;
 
-constexpr std::array<std::pair<std::string_view, at::ScalarType>, 6> kTypes = {
+constexpr std::array<std::pair<std::string_view, at::ScalarType>, 7> kTypes = {
     {{"F32", at::kFloat},
      {"F64", at::kDouble},
      {"I64", at::kLong},
      {"BF16", at::kBFloat16},
      {"F16", at::kHalf},
+     {"I8", at::kChar},
      {"U8", at::kByte}}};
 
 std::string_view bytes_of(const Tensor& tensor) {

@@ -69,7 +69,7 @@ Tensor Importance::mean() const {
 Slots Importance::slots() {
   Slots all;
   for (auto& [name, value] : values_) all.push_back({"importance." + name, &value});
-  return all;
+  return only_for_learning(all);
 }
 
 Tensor fisher_objective(const Tensor& logits, Random random) {

@@ -1,7 +1,5 @@
 #include "train/replay.hpp"
 
-#include "train/class_statistics.hpp"
-
 namespace reverie {
 
 ReplayPool::ReplayPool(const Generator& generator, int64_t classes, int64_t images,

@@ -59,7 +59,7 @@ class Backbone : public WithOwnCaches {
 
   Tensor features(const NamedTensors& tensors) const {
     const Engine engine({.precision = "fp32"});
-    const Tensor file = find_checkpoint(folder("net", tensors), "", {}).file;
+    const Tensor file = find_weights(folder("net", tensors), "", {}).file;
     return forward(pretrained_network(file, kSide, engine), input_, {engine});
   }
 

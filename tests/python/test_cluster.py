@@ -41,13 +41,16 @@ def test_analytic_gives_the_one_rank_model(veil):
         "--precision=fp32",
         "--set=head.shrinkage=10",  # These classes are so tight that the solve magnifies rounding.
     ]
-    alone = command("learn", "alone", *words, "--format=csv").stdout
-    assert command("learn", "shared", *words, "--format=csv", program=MPIRUN).stdout == alone
-    for (name, one), two in zip(
-        load_file("alone").items(), load_file("shared").values(), strict=True
-    ):
-        tolerance = 1e-2 if name.startswith("head") else 1e-3
-        np.testing.assert_allclose(two, one, atol=tolerance * np.abs(one).max(), err_msg=name)
+    command("learn", "alone", *words)
+    command("learn", "shared", *words, program=MPIRUN)
+    one, two = load_file("alone"), load_file("shared")
+    for name in ("statistics.counts", "statistics.means", "statistics.distances"):
+        np.testing.assert_allclose(two[name], one[name], atol=1e-3 * np.abs(one[name]).max())
+    between = images[:20] // 2 + images[-20:] // 2
+    first, second = (
+        reverie.Learner.load(name).predict_proba(between) for name in ("alone", "shared")
+    )
+    np.testing.assert_allclose(second, first, atol=0.02)
 
 
 def test_dfgr_plus_learns_two_tasks():

@@ -11,7 +11,13 @@ from safetensors import safe_open
 import reverie
 
 MODELS = ROOT / "tests/models"
-VERSION = 1
+VERSION = 1  # The last one that was released.
+MIGRATED = {
+    "statistics.scatter",
+    "statistics.variances",
+    "statistics.directions",
+    "statistics.noise",
+}
 
 
 def answers(learner):
@@ -32,15 +38,18 @@ def test_a_stored_model_opens_whole_and_learns_on(path):
         answers(learner), json.loads((MODELS / "answers.json").read_text())[path.name], atol=1e-3
     )
     learner.save("again")
+    np.testing.assert_array_equal(
+        answers(reverie.Learner.load("again", precision="fp32")), answers(learner)
+    )
     with safe_open(path, "np") as before, safe_open("again", "np") as after:
         assert json.loads(before.metadata()["model"])["classes"] == ["a", "b", "c"]
-        assert before.keys() == after.keys()
-        assert all(
-            np.array_equal(before.get_tensor(name), after.get_tensor(name))
-            for name in before.keys()
-        )
+        for name in set(before.keys()) - MIGRATED:
+            np.testing.assert_array_equal(before.get_tensor(name), after.get_tensor(name), name)
     learner.learn(*task("d"))
     assert learner.classes == ["a", "b", "c", "d"]
+    if path.name.split(".")[0] in ("analytic", "dfgr-plus"):
+        learner.learn(*task("a", seed=2))
+        assert learner.evaluate(*task("abcd", seed=1))["accuracy"] == 1
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 // Data-Free Generative Replay for Class-Incremental Learning on Imbalanced Data, with its equation
 // numbers. docs/methods.md lists what the paper leaves open, and our choices.
 
-#include "methods/feature_pass.hpp"
+#include "methods/feature_reader.hpp"
 #include "methods/papers/replay_method.hpp"
 #include "methods/registry.hpp"
 #include "train/inversion.hpp"
 #include "train/losses.hpp"
 #include "train/replay.hpp"
-#include "train/statistics_update.hpp"
 
 namespace reverie {
 namespace {
@@ -55,8 +54,7 @@ class Dfgr final : public ReplayMethod {
   void build(ImageShape input, Initializer& initializer) override {
     classifier_ = resnet(input, common_.training.width, initializer);
     generator_ = Generator::biggan(input, common_.generator_width, initializer);
-    statistics_ =
-        ClassStatistics::empty(classifier_.features(), ClassStatistics::Spread::variance_per_class);
+    statistics_ = ClassMoments::zeros(0, classifier_.features());
   }
 
   void grow(const TaskClasses& classes, Initializer& initializer) override {
@@ -75,7 +73,8 @@ class Dfgr final : public ReplayMethod {
       retrain_classifier(task, pool);
       measure_replay(task, pool.all());
     }
-    statistics_ = FeaturePass{classifier_.trunk}.run(statistics_, task);
+    statistics_ =
+        sum_moments(task, classifier_.trunk, /*with_covariance=*/false).added_to(statistics_);
     invert_classifier(task);
   }
 
@@ -128,10 +127,10 @@ class Dfgr final : public ReplayMethod {
     const Tensor counts = statistics_.counts.clone();
     statistics_.counts.zero_();
     const Tensor features = features_of(frozen(classifier_.trunk), replay.images, task.engine);
-    StatisticsUpdate update(statistics_, replay.labels.bincount({}, task.classes.total),
-                            features.mean(0), task.engine);
-    update.add(features, replay.labels);
-    statistics_ = update.result();
+    MomentSums sums(replay.labels.bincount({}, task.classes.total), features.mean(0),
+                    /*with_covariance=*/false);
+    sums.add(features, replay.labels);
+    statistics_ = sums.added_to(statistics_);
     statistics_.counts = counts;
   }
 
@@ -161,7 +160,7 @@ class Dfgr final : public ReplayMethod {
     });
   }
 
-  ClassStatistics statistics_;
+  ClassMoments statistics_;
   DfgrOptions options_;
 };
 

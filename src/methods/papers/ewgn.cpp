@@ -34,6 +34,8 @@ class Wgn : public Method {
     schedule_.declare(table, "generator");
   }
 
+  Abilities abilities() const override { return {.grows_by_task = false}; }
+
   ImageShape input_shape(ImageShape native) const override { return input_.any_shape(native); }
 
   void build(ImageShape input, Initializer& initializer) override {

@@ -14,6 +14,7 @@ class FineTuning : public Method {
   explicit FineTuning(Budget budget) : training_(TrainingOptions::of_dfgr(budget)) {}
 
   void declare(OptionTable& table) override;
+  Abilities abilities() const override { return {.grows_by_task = false}; }
   ImageShape input_shape(ImageShape native) const override;
   void build(ImageShape input, Initializer& initializer) override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;

@@ -49,7 +49,7 @@ Tensor ReplayMethod::dream(int64_t per_class, Random random, const Engine& engin
 }
 
 Slots ReplayMethod::slots() {
-  return classifier_.slots() + generator_.slots();
+  return classifier_.slots() + only_for_learning(generator_.slots());
 }
 
 void ReplayMethod::train_first(const Task& task,

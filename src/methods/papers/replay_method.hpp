@@ -24,6 +24,7 @@ struct ReplayOptions {
 /// A classifier, and a generator that stands in for old images.
 class ReplayMethod : public Method {
  public:
+  Abilities abilities() const override { return {.grows_by_task = false}; }
   ImageShape input_shape(ImageShape native) const override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;
   Network network(const Engine& engine) const override;

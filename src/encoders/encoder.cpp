@@ -1,0 +1,69 @@
+#include "encoders/encoder.hpp"
+
+#include "core/fail.hpp"
+#include "encoders/from_scratch.hpp"
+#include "encoders/pretrained.hpp"
+
+namespace reverie {
+namespace {
+
+constexpr const char* kPhotoBackbone = "facebook/dinov2-small";
+constexpr int64_t kMostSmallPixels = int64_t{64} * 64;
+
+/// The user's own feature vectors, as they are.
+class VectorEncoder final : public Encoder {
+ public:
+  explicit VectorEncoder(int64_t size) : size_(size) {}
+
+  ImageShape input_shape(ImageShape /*native*/) const override {
+    return ImageShape::of_vectors(size_);
+  }
+  int64_t size() const override { return size_; }
+  Network network(const Engine& /*engine*/) const override { return {}; }
+
+  bool same_as(const Encoder& other) const override {
+    return dynamic_cast<const VectorEncoder*>(&other) != nullptr && other.size() == size_;
+  }
+
+  /// Nothing is known of what they describe, so only copies count.
+  double twin_distance() const override { return 0; }
+
+ private:
+  int64_t size_;
+};
+
+}  // namespace
+
+void EncoderOptions::declare(OptionTable& table) {
+  input.declare(table);
+  table.add("backbone", backbone, {},
+            "auto, none (patch filters), a Hugging Face name, or a folder.");
+  table.add("backbone.revision", revision, {}, "Its commit on the hub. Empty takes the newest.");
+  table.add("backbone.hash", hash, {}, "Of its weights. The first task sets it.").fixed();
+  table.add("backbone.features", features, {0, 16384}, "How many it gives. The first task sets it.")
+      .fixed();
+  table.add("backbone.embed", embed, "Store its weights in the model.");
+  table
+      .add("filters.width", filter_width, {1, 64},
+           "Patch filters in the first layer. Each makes 284 features.")
+      .fixed();
+}
+
+void EncoderOptions::choose(ImageShape typical) {
+  if (typical.is_vectors()) {
+    if (backbone != "auto" && is_pretrained()) fail<UsageError>("feature vectors take no backbone");
+    backbone = "vectors";
+    features = typical.width;
+  }
+  const int64_t pixels = typical.height * typical.width;
+  const bool small_and_grey = typical.channels == 1 && pixels > 0 && pixels <= kMostSmallPixels;
+  if (backbone == "auto") backbone = small_and_grey ? "none" : kPhotoBackbone;
+}
+
+std::unique_ptr<Encoder> make_encoder(EncoderOptions& options) {
+  if (options.is_pretrained()) return std::make_unique<PretrainedEncoder>(options);
+  if (options.backbone == "vectors") return std::make_unique<VectorEncoder>(options.features);
+  return std::make_unique<PatchEncoder>(options.input, options.filter_width);
+}
+
+}  // namespace reverie

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "encoders/input_options.hpp"
+#include "nets/initializer.hpp"
+#include "train/task.hpp"
+
+namespace reverie {
+
+/// From images to feature vectors. It may learn from a model's first task, and never changes after.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).
+  virtual ImageShape input_shape(ImageShape native) const = 0;
+
+  /// Makes its tensors, as yet unlearned.
+  virtual void build(ImageShape /*input*/, Initializer& /*initializer*/) {}
+
+  /// The length of its vectors.
+  virtual int64_t size() const = 0;
+
+  /// Learns from the task, if it has not learned yet. It leaves out the `held_out` share of images.
+  virtual void fit(const Task& /*task*/, double /*held_out*/) {}
+
+  /// From the input (see to_input) to [images, size()].
+  virtual Network network(const Engine& engine) const = 0;
+
+  /// Whether `other` gives the same features, up to rounding.
+  virtual bool same_as(const Encoder& other) const = 0;
+
+  /// Takes over whatever `other`, which gives the same features, has stored and it has not.
+  virtual void absorb(const Encoder& /*other*/) {}
+
+  /// Features made from scratch keep nearly all of an image, and change much when it moves.
+  virtual bool is_from_scratch() const { return false; }
+
+  /// The usual squared distance between two frames of a scene, over the features' squared length.
+  virtual double twin_distance() const = 0;
+
+  virtual Slots slots() { return {}; }
+};
+
+/// Which encoder `analytic` has: a pretrained backbone, patch filters, or the user's own vectors.
+struct EncoderOptions {
+  InputOptions input;
+  std::string backbone = "auto";
+  std::string revision;
+  std::string hash;
+  int64_t features = 0;
+  bool embed = false;
+  int64_t filter_width = 24;
+
+  void declare(OptionTable& table);
+
+  /// Replaces a backbone of "auto" by the one that suits images like `typical`.
+  void choose(ImageShape typical);
+
+  bool is_pretrained() const { return backbone != "none" && backbone != "vectors"; }
+};
+
+/// It follows `options`, which must outlive it.
+std::unique_ptr<Encoder> make_encoder(EncoderOptions& options);
+
+}  // namespace reverie

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mutex>
+
+#include "encoders/encoder.hpp"
+
+namespace reverie {
+
+/// A published network's pooled output, at unit length. Its weights' hash is its identity.
+class PretrainedEncoder final : public Encoder {
+ public:
+  explicit PretrainedEncoder(EncoderOptions& options) : options_(options) {}
+
+  /// Finds the weights, and fills in their name, revision, hash and number of features. Throws if
+  /// the options already have another hash.
+  void locate(const Engine& engine);
+
+  /// Stores the weights in the model, or takes them out, as the options say.
+  void embed_as_asked(const Engine& engine);
+
+  ImageShape input_shape(ImageShape native) const override;
+  int64_t size() const override { return options_.features; }
+  void fit(const Task& task, double /*held_out*/) override { embed_as_asked(task.engine); }
+  Network network(const Engine& engine) const override;
+  bool same_as(const Encoder& other) const override;
+  void absorb(const Encoder& other) override;
+  double twin_distance() const override { return 0.1; }
+  Slots slots() override;
+
+ private:
+  /// Throws unless they are the weights that the model learned with.
+  Tensor checked_weights(const Engine& engine) const;
+
+  EncoderOptions& options_;
+  Tensor embedded_ = at::empty({0}, at::kByte);
+  // Loaded on first use, so that info, classes and merge need no weights.
+  mutable std::mutex loading_;
+  mutable std::optional<Network> network_;
+};
+
+}  // namespace reverie

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+
+// Every constant of the statistics and the head that was chosen on data and not derived. None of
+// them acts on a stored model's answers: the solved head is in the file. Those that are defaults of
+// options are swept by `bench/streams.py --sweep`.
+
+namespace reverie::fitted {
+
+// What a class keeps.
+
+/// Each direction that a class keeps makes its training images easier to tell from others. Among
+/// its first images, a direction is mostly one image's own, so those earn none.
+inline constexpr int64_t kImagesWithoutDirections = 15;
+inline constexpr int64_t kImagesPerDirection = 3;
+/// Beyond this many, a direction takes more images: how many depends on the encoder.
+inline constexpr int64_t kUsualDirections = 32;
+inline constexpr int64_t kImagesPerFurtherDirection = 40;
+inline constexpr int64_t kImagesPerFurtherDirectionFromScratch = 8;
+inline constexpr int64_t kMostDirections = 176;
+inline constexpr int64_t kImagesPerProbe = 20;
+inline constexpr int64_t kMostProbes = 8;
+
+// Small classes from scratch, which are also seen through random warps.
+
+inline constexpr int64_t kBlurredImages = 5;    ///< The first of a class enter only as warps.
+inline constexpr int64_t kJitteredImages = 16;  ///< The first of a class show what warps do.
+inline constexpr int64_t kJitteredClass = 64;   ///< A class this large needs neither.
+inline constexpr int64_t kWarpsPerImage = 12;
+inline constexpr int64_t kJitterRows = 5;
+inline constexpr double kWarpStrength = 0.08;
+inline constexpr double kJitterImages = 4;     ///< The jitter weighs as much as this many images.
+inline constexpr double kJitterMissed = 0.25;  ///< The share of it that its few rows miss.
+
+// The shared covariance.
+
+/// A class of n images weighs n / (n + this).
+inline constexpr double kImagesForHalfWeight = 10;
+/// The ridge is the variance that the directions miss, times 0.35 + 3 x 128 / (128 + n), for
+/// classes of n images on average.
+inline constexpr double kLargeClassRidge = 0.35;
+inline constexpr double kSmallClassRidge = 3;
+inline constexpr double kImagesForHalfRidge = 128;
+/// The least ridge, as a share of the mean variance times features over images.
+inline constexpr double kLeastShrinkage = 0.01;
+/// Where no class has two images, this share of the means' variance is taken to be within classes.
+inline constexpr double kWithinShare = 0.6;
+
+// Each class's own Gaussian.
+
+inline constexpr int64_t kOwnDirections = 12;
+inline constexpr double kOwnShare = 0.4;
+
+// Feature replay.
+
+/// Real classes have heavier tails than Gaussians. Draws with this much more deviation are
+/// misclassified about as often as real images are.
+inline constexpr double kReplaySpread = 1.3;
+/// A class is rare under this many images, if it is also under a quarter of the usual size.
+inline constexpr double kRareImages = 32;
+/// The share of the other classes' draws that all rare classes together may take.
+inline constexpr double kRareCost = 0.015;
+/// The most that a rare class gets back, as a multiple of its mean's expected error.
+inline constexpr double kMostRareCredit = 1.5;
+
+// Novelty.
+
+/// The share of known images that may be called unknown.
+inline constexpr double kUnknownShare = 0.015;
+/// The usual coefficient of variation of squared distances, and how many images that is worth.
+inline constexpr double kUsualVariation = 0.45;
+inline constexpr double kVariationImages = 20;
+
+}  // namespace reverie::fitted

@@ -1,0 +1,139 @@
+#include "stats/statistics.hpp"
+
+#include "core/fail.hpp"
+
+namespace reverie {
+namespace {
+
+constexpr std::array kColumns = {&Statistics::counts,    &Statistics::means,
+                                 &Statistics::missed,    &Statistics::distances,
+                                 &Statistics::inherited, &Statistics::noise};
+constexpr std::array kRowSets = {&Statistics::directions, &Statistics::probes, &Statistics::jitter};
+
+template <class Number>
+Tensor column(const std::vector<ClassPart>& parts, Number ClassPart::* field) {
+  std::vector<Number> values;
+  values.reserve(parts.size());
+  for (const ClassPart& part : parts) values.push_back(part.*field);
+  return at::tensor(at::ArrayRef<Number>(values), c10::CppTypeToScalarType<Number>::value);
+}
+
+Tensor stacked(const std::vector<ClassPart>& parts, Tensor ClassPart::* field, const Tensor& like) {
+  std::vector<Tensor> rows = {like};
+  for (const ClassPart& part : parts) rows.push_back(part.*field);
+  return at::stack(rows).slice(0, 1);
+}
+
+PackedRows packed(const std::vector<ClassPart>& parts, Tensor ClassPart::* field,
+                  int64_t features) {
+  std::vector<Tensor> rows = {at::empty({0, features})};
+  std::vector<int64_t> counts;
+  for (const ClassPart& part : parts) {
+    rows.push_back(part.*field);
+    counts.push_back(rows.back().size(0));
+  }
+  return PackedRows::of(at::cat(rows), index_tensor(counts));
+}
+
+}  // namespace
+
+Statistics Statistics::of(const std::vector<ClassPart>& parts, int64_t features) {
+  const ClassPart like = ClassPart::empty(features);
+  return {column(parts, &ClassPart::count),
+          stacked(parts, &ClassPart::mean, like.mean),
+          packed(parts, &ClassPart::directions, features),
+          packed(parts, &ClassPart::probes, features),
+          column(parts, &ClassPart::missed),
+          stacked(parts, &ClassPart::distances, like.distances),
+          packed(parts, &ClassPart::jitter, features),
+          column(parts, &ClassPart::inherited),
+          column(parts, &ClassPart::noise)};
+}
+
+ClassPart Statistics::part(int64_t position) const {
+  if (counts[position].item<int64_t>() == 0) return ClassPart::empty(features());
+  const Tensor one = index_tensor({position});
+  return {counts[position].item<int64_t>(), means[position],
+          directions.select(one).all(),     probes.select(one).all(),
+          missed[position].item<double>(),  distances[position],
+          jitter.select(one).all(),         inherited[position].item<int64_t>(),
+          noise[position].item<double>()};
+}
+
+Statistics Statistics::select(const Tensor& positions) const {
+  Statistics chosen;
+  for (const auto field : kColumns) chosen.*field = (this->*field).index_select(0, positions);
+  for (const auto field : kRowSets) chosen.*field = (this->*field).select(positions);
+  if (chosen.inherited.any().item<bool>()) chosen.inherited_covariance = inherited_covariance;
+  return chosen;
+}
+
+Statistics Statistics::followed_by(const Statistics& other) const {
+  Statistics both;
+  for (const auto field : kColumns) both.*field = at::cat({this->*field, other.*field});
+  for (const auto field : kRowSets) both.*field = (this->*field).followed_by(other.*field);
+  both.inherited_covariance =
+      inherited_covariance.numel() > 0 ? inherited_covariance : other.inherited_covariance;
+  if (inherited_covariance.numel() > 0 && other.inherited_covariance.numel() > 0) {
+    const Tensor share = other.inherited.count_nonzero() / both.inherited.count_nonzero();
+    both.inherited_covariance = at::lerp(inherited_covariance, other.inherited_covariance, share);
+  }
+  return both;
+}
+
+Statistics Statistics::grown(int64_t parts) const {
+  const Statistics blank = of({ClassPart::empty(features())}, features());
+  return followed_by(blank.select(at::zeros({parts - size()}, at::kLong)));
+}
+
+Statistics Statistics::with(const std::map<int64_t, ClassPart>& parts) const {
+  const Tensor positions = at::arange(size());
+  std::vector<ClassPart> fresh;
+  for (const auto& [position, part] : parts) {
+    positions.mutable_data_ptr<int64_t>()[position] = size() + std::ssize(fresh);
+    fresh.push_back(part);
+  }
+  return followed_by(of(fresh, features())).select(positions);
+}
+
+Statistics Statistics::regrouped(const ClassGroups& groups, PartLimits limits) const {
+  std::vector<int64_t> firsts;
+  std::map<int64_t, ClassPart> changed;
+  for (const std::vector<int64_t>& group : groups) {
+    if (group.size() > 1) {
+      ClassPart& whole = changed[std::ssize(firsts)] = part(group[0]);
+      for (std::size_t i = 1; i < group.size(); ++i) whole = joined(whole, part(group[i]), limits);
+    }
+    firsts.push_back(group[0]);
+  }
+  Statistics chosen = select(index_tensor(firsts));
+  chosen.inherited_covariance = inherited_covariance;  // A joined part may be the one to inherit.
+  return chosen.with(changed);
+}
+
+void Statistics::validate(int64_t parts) const {
+  for (const auto field : kRowSets) (this->*field).validate(parts);
+  for (const auto field : kColumns) {
+    if ((this->*field).size(0) != parts) fail("its statistics do not match its classes");
+  }
+  const int64_t triangle = inherited.any().item<bool>() ? features() * (features() + 1) / 2 : 0;
+  if (inherited_covariance.numel() != triangle ||
+      ((inherited < 0) | (counts < inherited) | (counts <= probes.counts)).any().item<bool>()) {
+    fail("its statistics do not match their counts");
+  }
+}
+
+Slots Statistics::slots(const std::string& name) {
+  const Slots columns = {{name + ".counts", &counts},
+                         {name + ".means", &means},
+                         {name + ".missed", &missed},
+                         {name + ".distances", &distances},
+                         {name + ".inherited", &inherited},
+                         {name + ".noise", &noise},
+                         {name + ".inherited_covariance", &inherited_covariance}};
+  return only_for_learning(on_host(of_any_length(columns)) +
+                           directions.slots(name + ".directions") + probes.slots(name + ".probes") +
+                           jitter.slots(name + ".jitter"));
+}
+
+}  // namespace reverie

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "stats/class_part.hpp"
+#include "stats/packed_rows.hpp"
+
+namespace reverie {
+
+/// For each new class, the positions of the old ones that it is made of.
+using ClassGroups = std::vector<std::vector<int64_t>>;
+
+/// A list of ClassPart, with one tensor for each field, so that thousands cost no more calls than
+/// ten. It lives on the CPU, and no tensor of it is ever written to.
+struct Statistics {
+  Tensor counts;
+  Tensor means;
+  PackedRows directions;
+  PackedRows probes;
+  Tensor missed;
+  Tensor distances;
+  PackedRows jitter;
+  Tensor inherited;
+  Tensor noise;
+  /// Format 1 kept only the mean of the classes' covariances. This is its lower triangle, row by
+  /// row, for as long as any part inherits from it; else it is empty.
+  Tensor inherited_covariance = at::empty({0});
+
+  static Statistics of(const std::vector<ClassPart>& parts, int64_t features);
+
+  int64_t size() const { return counts.size(0); }
+  int64_t features() const { return means.size(1); }
+
+  ClassPart part(int64_t position) const;
+
+  /// These parts, in this order.
+  Statistics select(const Tensor& positions) const;
+
+  /// The parts of `other` after these.
+  Statistics followed_by(const Statistics& other) const;
+
+  /// With parts without images at the end, until there are `parts`.
+  Statistics grown(int64_t parts) const;
+
+  /// With each of `parts` in the place of the one at its position.
+  Statistics with(const std::map<int64_t, ClassPart>& parts) const;
+
+  /// Joins, reorders and drops parts.
+  Statistics regrouped(const ClassGroups& groups, PartLimits limits) const;
+
+  /// Throws unless the tensors, which came from a file, agree on `parts` parts.
+  void validate(int64_t parts) const;
+
+  Slots slots(const std::string& name);
+};
+
+}  // namespace reverie
