@@ -44,4 +44,5 @@ dependencies:
   - mypy
   - pip
   - pip:
+      - dp-accounting==0.6.0  # 0.7 pins a typing-extensions too old for torch.
       - onnxruntime

@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 
@@ -15,6 +17,7 @@ namespace {
 
 using Command = int (*)(const Arguments&, Console&);
 
+constexpr std::array<Command, 5> kChangingCommands = {learn, tune, forget, undo, merge};
 constexpr int kFailed = 1;
 constexpr int kWrongCall = 2;
 
@@ -152,10 +155,26 @@ class Parser {
         ->check(CLI::Range(0.0, 1e6));
     learn.add_option("--features-from", arguments_.features_from,
                      "Start a model with another's features, to merge them later");
+    add_tags(learn, "Keep what these images add apart, so that 'forget' can take it back")
+        ->expected(1)
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    learn.add_option_function<double>(
+        "--epsilon",
+        [&options](double epsilon) {
+          if (epsilon <= 0) fail<UsageError>("--epsilon must be above 0, not {}", epsilon);
+          options.settings["privacy.epsilon"] = fmt::format("{}", epsilon);
+        },
+        "Make the model differentially private; the first task fixes it");
     add_settings(learn);
     add_seed(learn);
     add_runtime(learn);
     add_format(learn);
+  }
+
+  CLI::Option* add_tags(CLI::App& command, const std::string& help) {
+    return command.add_option("--tag", arguments_.tags, help)
+        ->allow_extra_args(false)
+        ->check([](const std::string& tag) { return tag.empty() ? "a tag cannot be empty" : ""; });
   }
 
   void add_settings(CLI::App& command) {
@@ -208,6 +227,11 @@ class Parser {
     add_backbone(tune);
     add_runtime(tune);
     add_format(tune);
+
+    CLI::App& forget =
+        add_model_command("forget", cli::forget, "Erase what was learned under a tag");
+    add_tags(forget, "The tag to erase; give it again for several")->required();
+    add_format(forget);
 
     add_format(add_model_command("undo", cli::undo, "Go back to the model before the last change"));
 
@@ -311,8 +335,15 @@ int execute(int count, char** words) {
       arguments.runtime.on_warning = nullptr;
     }
     stop_gently_on_signals();
+    // Once a model has changed, the status must say so, whatever becomes of the printout.
+    const bool changes = std::ranges::count(kChangingCommands, command) > 0 ||
+                         (command == classes && changes_classes(arguments));
+    if (changes) std::signal(SIGPIPE, SIG_IGN);
     const int status = command == nullptr ? 0 : command(arguments, console);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write the results");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      if (!changes) fail("cannot write the results");
+      console.say("warning: the model is saved, but the results cannot be written");
+    }
     return status;
   } catch (const std::exception& error) {
     // LibTorch appends a backtrace to its messages.

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "reverie/cluster.hpp"
+#include "store/checkpoint.hpp"
 #include "store/files.hpp"
 
 namespace reverie::cli {
@@ -21,7 +22,7 @@ Learner load(const Arguments& arguments) {
 }
 
 fs::path checkpoint_of(const std::string& model) {
-  return write_target(model).concat(".checkpoint");
+  return beside(model, kCheckpointEnding);
 }
 
 Learner learner_to_extend(const Arguments& arguments) {
@@ -49,6 +50,15 @@ Dataset open_data(const Arguments& arguments, const std::vector<std::string>& so
   return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
 }
 
+std::string privacy_text(const PrivacySpent& spent) {
+  std::string text = fmt::format("epsilon {} at delta {} for an image that was given once",
+                                 spent.epsilon, spent.delta);
+  if (spent.tasks > 1)
+    text += fmt::format(", and {:.3g} for one given in all {} tasks", spent.epsilon_if_repeated,
+                        spent.tasks);
+  return text;
+}
+
 void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Format format) {
   const std::string backbone =
       model.settings.contains("backbone") ? model.settings.at("backbone") : "none";
@@ -58,6 +68,9 @@ void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Fo
                        {"backbone", backbone},
                        {"task", model.tasks.size()},
                        {"classes", classes},
+                       {"tag", task.tag.empty() ? Json() : Json(task.tag)},
+                       {"skipped", task.skipped},
+                       {"privacy", to_json(model.privacy)},
                        {"losses", to_json(task.losses)},
                        {"corrected", task.corrected},
                        {"still_wrong", task.still_wrong},
@@ -78,13 +91,16 @@ void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Fo
   }
   if (format != Format::table) return;
   if (!task.classes.empty()) {
-    fmt::print("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
-               model.tasks.size(), duration_text(seconds), model.method, printable(backbone),
-               model.classes.size());
+    print_text(
+        fmt::format("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
+                    model.tasks.size(), duration_text(seconds), model.method, printable(backbone),
+                    model.classes.size()));
   }
+  if (model.privacy)
+    print_text(fmt::format("Counts are noisy. Privacy: {}.\n", privacy_text(*model.privacy)));
   if (task.corrected > 0)
-    fmt::print("Images that were given more weight, and are now answered rightly: {}.\n",
-               task.corrected);
+    print_text(fmt::format(
+        "Images that were given more weight, and are now answered rightly: {}.\n", task.corrected));
 }
 
 }  // namespace
@@ -101,17 +117,27 @@ int learn(const Arguments& arguments, Console& console) {
   std::optional<WriteLock> lock;
   if (writes) lock.emplace(arguments.model);
   if (cluster != nullptr) cluster->wait_for_all();
+  if (!arguments.runtime.metrics_file.empty()) {
+    std::error_code ignored;
+    const fs::path metrics =
+        fs::weakly_canonical(fs::absolute(arguments.runtime.metrics_file), ignored);
+    for (const char* ending : {"", kPreviousEnding, kCheckpointEnding, kSeenEnding}) {
+      if (metrics == beside(arguments.model, ending))
+        fail<UsageError>("--metrics names a file of the model; choose another");
+    }
+  }
   Learner learner = learner_to_extend(arguments);
   const ModelInfo before = learner.info();
   learner.configure(arguments.options);
-  const TaskInfo task = learner.learn(open_data(arguments, arguments.data, "train"));
+  const TaskInfo task = learner.learn(open_data(arguments, arguments.data, "train"),
+                                      arguments.tags.empty() ? "" : arguments.tags[0]);
   if (cluster != nullptr) cluster->wait_for_all();  // A rank that has died must fail the job.
   if (!writes) return 0;
   const ModelInfo model = learner.info();
   const bool reconfigured = has_other_options(model, before);
   if (task.classes.empty() && reconfigured) console.say("the new settings are saved");
   if (task.classes.empty() && task.corrected == 0 && !reconfigured) {
-    std::filesystem::remove(checkpoint_of(arguments.model));
+    remove_checkpoint(checkpoint_of(arguments.model));
   } else {
     learner.save(arguments.model);
   }
@@ -209,6 +235,7 @@ int info(const Arguments& arguments, Console& /*console*/) {
   table.add({"model", "budget", model.budget});
   table.add({"model", "seed", model.seed});
   if (model.predicts_only) table.add({"model", "use", "only predicts"});
+  if (model.privacy) table.add({"model", "privacy", privacy_text(*model.privacy)});
   table.add({"model", "input", fmt::format("{} x {} x {}", height, width, channels)});
   for (const auto& [name, images] : model.classes) table.add({"class images", name, images});
   for (const auto& [name, images] : model.classes) {
@@ -223,6 +250,10 @@ int info(const Arguments& arguments, Console& /*console*/) {
     for (const LearnedClass& each : model.tasks[i].classes) {
       table.add({fmt::format("task {} images", i + 1), each.name, each.images});
     }
+  }
+  for (const TagInfo& tag : model.tags) {
+    table.add({"tag date", tag.name, tag.date});
+    table.add({"tag images", tag.name, images_in(tag)});
   }
   for (const auto& [name, bytes] : model.parts) table.add({"stored bytes", name, bytes});
   for (const auto& [name, value] : model.settings) table.add({"setting", name, value});
@@ -256,12 +287,16 @@ int audit(const Arguments& arguments, Console& console) {
   }
   Json rows = Json::array();
   for (const auto& each : result.items()) {
+    if (each.value().is_object() || (each.key() == "verdict" && arguments.format == Format::table))
+      continue;
     const bool rounded = arguments.format == Format::table && each.value().is_number_float();
     rows.push_back({{"measure", each.key()},
                     {"value", rounded ? Json(fmt::format("{:.3f}", each.value().get<double>()))
                                       : each.value()}});
   }
   print_records(arguments.format, rows);
+  if (arguments.format == Format::table)
+    print_text(fmt::format("\n{}\n", result["verdict"].get<std::string>()));
   return 0;
 }
 

@@ -20,6 +20,7 @@ struct Arguments {
   Runtime runtime;
   Format format = Format::table;
   std::string features_from;
+  std::vector<std::string> tags;
   int top = 1;
   bool unknown = false;
   std::vector<std::string> rename;
@@ -35,6 +36,7 @@ struct Arguments {
   int per_class = 12;
 };
 
+bool changes_classes(const Arguments& arguments);
 bool has_other_options(const ModelInfo& model, const ModelInfo& before);
 
 // Each returns the exit status.
@@ -46,6 +48,7 @@ int dream(const Arguments& arguments, Console& console);
 int audit(const Arguments& arguments, Console& console);
 int export_model(const Arguments& arguments, Console& console);
 int tune(const Arguments& arguments, Console& console);
+int forget(const Arguments& arguments, Console& console);
 int undo(const Arguments& arguments, Console& console);
 int classes(const Arguments& arguments, Console& console);
 int merge(const Arguments& arguments, Console& console);

@@ -14,12 +14,15 @@ void print_classes(const ModelInfo& model, Format format) {
 
 }  // namespace
 
+bool changes_classes(const Arguments& arguments) {
+  return !arguments.rename.empty() || !arguments.join.empty() || !arguments.drop.empty();
+}
+
 int classes(const Arguments& arguments, Console& /*console*/) {
-  const bool changes =
-      !arguments.rename.empty() || !arguments.join.empty() || !arguments.drop.empty();
+  const bool changes = changes_classes(arguments);
   std::optional<WriteLock> lock;
   if (changes) lock.emplace(arguments.model);
-  Learner learner = Learner::load(arguments.model);
+  Learner learner = Learner::load(arguments.model, arguments.runtime);
   if (!arguments.rename.empty()) learner.rename_class(arguments.rename[0], arguments.rename[1]);
   if (!arguments.join.empty()) {
     learner.join_classes(arguments.join, arguments.into.value_or(arguments.join[0]));
@@ -39,6 +42,17 @@ int tune(const Arguments& arguments, Console& /*console*/) {
   learner.configure(arguments.options);
   if (has_other_options(learner.info(), before)) learner.save(arguments.model);
   print_classes(learner.info(), arguments.format);
+  return 0;
+}
+
+int forget(const Arguments& arguments, Console& /*console*/) {
+  const WriteLock lock(arguments.model);
+  Learner learner = Learner::load(arguments.model, arguments.runtime);
+  const bool exact = learner.forget(arguments.tags).empty();
+  learner.save(arguments.model);
+  print_classes(learner.info(), arguments.format);
+  if (exact && arguments.format == Format::table)
+    print_text("The model now answers as one that never saw those images.\n");
   return 0;
 }
 

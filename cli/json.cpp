@@ -91,9 +91,31 @@ Json to_json(const Evaluation& result) {
           {"confusion_cells", cells}};
 }
 
+std::int64_t images_in(const TagInfo& tag) {
+  std::int64_t images = 0;
+  for (const ClassCount& each : tag.classes) images += each.images;
+  return images;
+}
+
+Json to_json(const std::optional<PrivacySpent>& spent) {
+  if (!spent) return nullptr;
+  return {{"epsilon", spent->epsilon},
+          {"delta", spent->delta},
+          {"tasks", spent->tasks},
+          {"epsilon_if_repeated", spent->epsilon_if_repeated}};
+}
+
 Json to_json(const ModelInfo& model) {
+  Json tags = Json::array();
+  for (const TagInfo& tag : model.tags) {
+    Json classes = Json::object();
+    for (const auto& [name, images] : tag.classes) classes[name] = images;
+    tags.push_back(
+        {{"name", tag.name}, {"date", tag.date}, {"images", images_in(tag)}, {"classes", classes}});
+  }
   Json tasks = Json::array();
-  for (const TaskInfo& task : model.tasks) tasks.push_back({{"classes", to_json(task.classes)}});
+  for (const TaskInfo& task : model.tasks)
+    tasks.push_back({{"classes", to_json(task.classes)}, {"tag", text_or_null(task.tag)}});
   Json parts = Json::object();
   for (const auto& [name, bytes] : model.parts) parts[name] = bytes;
   const auto [height, width, channels] = model.input;
@@ -104,6 +126,8 @@ Json to_json(const ModelInfo& model) {
           {"input", {{"height", height}, {"width", width}, {"channels", channels}}},
           {"classes", classes_of(model, "name")},
           {"tasks", tasks},
+          {"tags", tags},
+          {"privacy", to_json(model.privacy)},
           {"bytes", parts},
           {"settings", model.settings}};
 }
@@ -111,14 +135,18 @@ Json to_json(const ModelInfo& model) {
 Json to_json(const Audit& audit) {
   const auto if_drawn = [&](const Json& value) { return audit.drawn > 0 ? value : Json(); };
   return {{"membership_auc", audit.membership_auc},
+          {"informed_auc", audit.informed_auc ? Json(*audit.informed_auc) : Json()},
+          {"attacks", audit.attacks},
           {"images", audit.images},
+          {"exposed", audit.exposed},
           {"drawn_from", audit.drawn_from},
           {"drawn", audit.drawn},
           {"copies", if_drawn(audit.copies)},
           {"nearer_to_training", if_drawn(audit.nearer_to_training)},
           {"drawn_to_training", if_drawn(audit.drawn_to_training)},
           {"drawn_to_held_out", if_drawn(audit.drawn_to_held_out)},
-          {"held_out_to_training", if_drawn(audit.held_out_to_training)}};
+          {"held_out_to_training", if_drawn(audit.held_out_to_training)},
+          {"verdict", audit.verdict}};
 }
 
 Json to_json(const std::vector<Summary>& summaries) {

@@ -18,6 +18,9 @@ Json to_json(const std::vector<LearnedClass>& classes);
 Json to_json(const std::vector<Loss>& losses);
 Json to_json(const Prediction& prediction);
 Json to_json(const Evaluation& result);
+std::int64_t images_in(const TagInfo& tag);
+
+Json to_json(const std::optional<PrivacySpent>& spent);
 Json to_json(const ModelInfo& model);
 Json to_json(const Audit& audit);
 

@@ -24,9 +24,14 @@ std::size_t characters(const std::string& text) {
 
 }  // namespace
 
+void print_text(const std::string& text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
 void print_json(const Json& value) {
   // ASCII escapes keep control characters from a terminal; a path need not be UTF-8.
-  fmt::print("{}\n", value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+  print_text(fmt::format(
+      "{}\n", value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace)));
 }
 
 void print_records(Format format, const Json& records) {
@@ -47,7 +52,7 @@ Table::Table(Format format, std::vector<Json> header) : format_(format), widths_
 }
 
 void Table::add(std::vector<Json> row) {
-  if (format_ == Format::csv) return fmt::print("{}", csv_line(row));
+  if (format_ == Format::csv) return print_text(csv_line(row));
   if (rows_.size() == kRowsPerFlush) flush();
   for (std::size_t i = 0; i < row.size(); ++i) {
     widths_[i] = std::max(widths_[i], characters(shown(row[i])));
@@ -63,7 +68,7 @@ void Table::flush() {
       const std::string padding(widths_[i] - characters(text), ' ');
       line += (rows_.back()[i].is_number() ? padding + text : text + padding) + "  ";
     }
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+    print_text(fmt::format("{}\n", line.substr(0, line.find_last_not_of(' ') + 1)));
   }
   rows_.clear();
 }

@@ -11,6 +11,9 @@ namespace reverie::cli {
 enum class Format : std::uint8_t { table, json, csv };
 
 /// Prints one line of JSON.
+/// To standard output. A failure shows in ferror() alone, so that it cannot interrupt a command.
+void print_text(const std::string& text);
+
 void print_json(const Json& value);
 
 /// Prints a list of objects with the same keys, in any format.

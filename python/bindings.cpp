@@ -157,7 +157,9 @@ void bind_learner(nb::module_& module) {
           nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), WithoutGil())
       .def(
           "learn",
-          [](Learner& self, const Dataset& task) { return json_of(self.learn(task).classes); },
+          [](Learner& self, const Dataset& task, const std::string& tag) {
+            return json_of(self.learn(task, tag).classes);
+          },
           WithoutGil())
       .def(
           "predict",
@@ -216,6 +218,7 @@ void bind_learner(nb::module_& module) {
       .def("rename_class", &Learner::rename_class, WithoutGil())
       .def("join_classes", &Learner::join_classes, WithoutGil())
       .def("drop_classes", &Learner::drop_classes, WithoutGil())
+      .def("forget", &Learner::forget, WithoutGil())
       .def("merge", &Learner::merge, WithoutGil())
       .def("save", &Learner::save, WithoutGil());
 }

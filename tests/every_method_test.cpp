@@ -46,7 +46,7 @@ TEST_P(EveryMethod, SavingAndLoadingBetweenTasksChangesNothing) {
   Learner unbroken = learner();
   Learner reloaded = learner();
   for (const Dataset& task :
-       {patterns({{"a", 9}, {"b", 5}}), patterns({{"c", 7}}), patterns({{"d", 4}, {"a", 3}})}) {
+       {patterns({{"a", 9}, {"b", 5}}), patterns({{"c", 7}}), patterns({{"d", 4}, {"a", 3}}, 1)}) {
     unbroken.learn(task);
     reloaded.learn(task);
     reloaded.save(scratch / "model");
@@ -218,7 +218,8 @@ TEST_P(EveryMethod, StoresNothingPerImage) {
     for (const StoredPart& part : model.info().parts) total += part.bytes;
     return total;
   };
-  EXPECT_EQ(bytes(150), bytes(260));  // Classes of both sizes keep as many directions.
+  EXPECT_EQ(bytes(1500),
+            bytes(1800));  // Classes of both sizes have all the directions that any keeps.
 }
 
 TEST_P(EveryMethod, EveryBudgetLearns) {

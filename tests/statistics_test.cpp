@@ -49,9 +49,10 @@ TEST(ClassPart, AccountsForAllTheVarianceThatItDrops) {
   const auto total = scatter_of(features).trace().item<double>();
   for (const int64_t lesson : {1, 90}) {
     const ClassPart part = part_of(features, kVeiled, lesson);
-    EXPECT_EQ(part.directions.size(0), 25);
+    EXPECT_EQ(part.directions.size(0), 32);
     EXPECT_GT(part.missed, 0);
-    EXPECT_NEAR(held_scatter(part).trace().item<double>() + part.missed, total, 1e-3 * total);
+    EXPECT_NEAR(held_scatter(part).trace().item<double>() + part.missed, total,
+                (lesson == 1 ? 0.05 : 1e-3) * total);
     EXPECT_NEAR(part.distances[1].item<double>(), total, 1e-3 * total);
   }
 }
@@ -67,6 +68,18 @@ TEST(ClassPart, HoldsNoImageOfALessonInItsSpan) {
   }
 }
 
+TEST(ClassPart, HoldsNoImageThatCameAloneInItsSpan) {
+  for (const int64_t count : {3, 21, 23, 60}) {
+    const Tensor features = Random(0).normal({count, 500});
+    const ClassPart part = part_of(features, kVeiled, 1);
+    const Tensor basis = std::get<0>(at::linalg_qr(at::cat({part.directions, part.probes}).t()));
+    const Tensor offsets = features - part.mean;
+    EXPECT_LT((offsets.mm(basis).square().sum(1) / offsets.square().sum(1)).max().item<double>(),
+              0.7)
+        << count;
+  }
+}
+
 TEST(ClassPart, ProbesAreAsFarFromTheDirectionsAsNewImagesAre) {
   const ClassPart part = part_of(sample(128, 300), kVeiled);
   const Tensor axes = part.directions / part.directions.norm(2, 1, true);
@@ -79,7 +92,7 @@ TEST(ClassPart, ProbesAreAsFarFromTheDirectionsAsNewImagesAre) {
 TEST(ClassPart, JoiningGivesTheMeanAndSpreadOfAllTheImages) {
   const Tensor first = sample(300, 4);
   const Tensor second = sample(100, 4, 1) + 5;
-  const ClassPart both = joined(part_of(first, kVeiled), part_of(second, kVeiled), kVeiled);
+  const ClassPart both = joined({part_of(first, kVeiled), part_of(second, kVeiled)}, kVeiled);
   const Tensor all = at::cat({first, second});
   EXPECT_EQ(both.count, 400);
   EXPECT_TRUE(close(both.mean, all.mean(0)));

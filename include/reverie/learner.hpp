@@ -29,9 +29,10 @@ class Learner {
   /// for the tasks to come. The method and network sizes cannot change.
   void configure(const LearnerOptions& options);
 
-  /// Learns new classes, more images of known ones, or both. Returns no classes if the model has
-  /// already learned exactly these images.
-  TaskInfo learn(const Dataset& task);
+  /// Learns new classes, more images of known ones, or both, and leaves out images that it has
+  /// learned before. Returns no classes if that is all of them. With a `tag`, what the images add
+  /// is kept apart for forget().
+  TaskInfo learn(const Dataset& task, const std::string& tag = "");
 
   /// The `top` most probable classes of each image, in input order.
   std::vector<Prediction> predict(const Dataset& images, int top = 1) const;
@@ -71,12 +72,15 @@ class Learner {
 
   void rename_class(const std::string& from, const std::string& to);
 
-  // The next four need the method `analytic` or `dfgr-plus`.
+  // The next five need the method `analytic` or `dfgr-plus`.
 
   /// Makes the classes one, together with `into` if that exists.
   void join_classes(const std::vector<std::string>& classes, const std::string& into);
 
-  void drop_classes(const std::vector<std::string>& classes);
+  /// These two give the model that never saw the images, if they return nothing. Else they return
+  /// what remains of them, in words, and warn of it.
+  std::vector<std::string> drop_classes(const std::vector<std::string>& classes);
+  std::vector<std::string> forget(const std::vector<std::string>& tags);
 
   /// Adds what a model with the same features has learned.
   void merge(const Learner& other);
@@ -86,10 +90,11 @@ class Learner {
   Learner without_classes() const;
 
   /// Replaces the file atomically: it is the old model or the new one, never a part. The old one is
-  /// kept as PATH.previous for undo(), unless this learner has dropped a class.
+  /// kept as PATH.previous for undo(), unless it holds something that this learner has erased.
+  /// PATH.seen records which images it has learned.
   void save(const std::filesystem::path& path) const;
 
-  /// Writes the model and nothing else: no PATH.previous, and any checkpoint stays.
+  /// Writes the model and nothing else: no file beside it, and any checkpoint stays.
   void save_copy(const std::filesystem::path& path) const;
 
   /// Puts PATH.previous back in the place of the model file.

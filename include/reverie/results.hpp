@@ -66,8 +66,8 @@ struct Evaluation {
 
 /// What a model gives away about the images that it learned.
 struct Audit {
-  /// How well training images can be told from held-out ones, by the model's confidence or, if
-  /// that does better, by its statistics. 0.5 is chance.
+  /// How well training images can be told from held-out ones, by the attack that does best. 0.5 is
+  /// chance.
   double membership_auc = 0.5;
   std::int64_t images = 0;  ///< Of each set, with as many of each class.
   /// "generator", "statistics" (rebuilt from them), "generator and statistics" or "none".
@@ -81,6 +81,11 @@ struct Audit {
   double drawn_to_training = 0;
   double drawn_to_held_out = 0;
   double held_out_to_training = 0;
+  std::map<std::string, double> attacks = {};  ///< The AUC of each.
+  /// The AUC for someone who also has other images of each class to compare its mean with.
+  std::optional<double> informed_auc = {};
+  std::int64_t exposed = 0;  ///< Training images whose features are, nearly, a stored mean.
+  std::string verdict = {};  ///< All of this, in plain words.
 };
 
 /// How often the model, as it is now, names a new image of a class rightly.
@@ -117,12 +122,31 @@ struct LearnedClass {
 
 struct TaskInfo {
   std::vector<LearnedClass> classes;
+  std::string tag = {};   ///< The name that it can be forgotten by, if it has one.
+  std::string date = {};  ///< Of a tagged task, in UTC: 2027-01-31.
+  bool founding = false;  ///< It was a model's first, which an encoder from scratch learns from.
+  bool shaped_corrections = false;  ///< Images outside its tag were corrected with its help.
   // Only Learner::learn() gives these.
+  std::int64_t skipped = 0;  ///< Images that the model had learned before.
   std::vector<Loss> losses = {};
   /// Of a small task's images: those that needed more weight to be answered rightly, and those that
   /// are answered wrongly even now.
   std::int64_t corrected = 0;
   std::int64_t still_wrong = 0;
+};
+
+struct TagInfo {
+  std::string name;
+  std::string date;  ///< Of its first task.
+  std::vector<ClassCount> classes = {};
+};
+
+/// What a differentially private model has spent.
+struct PrivacySpent {
+  double epsilon = 0;  ///< For an image that was given once.
+  double delta = 0;
+  std::int64_t tasks = 0;          ///< With any that were forgotten since.
+  double epsilon_if_repeated = 0;  ///< For an image that was given in every one of them.
 };
 
 struct StoredPart {
@@ -142,6 +166,8 @@ struct ModelInfo {
   std::map<std::string, Estimate> estimates = {};  ///< By class, where there is any evidence.
   bool judges_novelty = false;                     ///< Whether predictions say `unknown`.
   bool predicts_only = false;                      ///< See Learner::export_predictor().
+  std::vector<TagInfo> tags = {};
+  std::optional<PrivacySpent> privacy = {};
 };
 
 }  // namespace reverie

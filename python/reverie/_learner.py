@@ -44,8 +44,9 @@ def methods() -> dict[str, str]:
 class Learner:
     """A classifier that learns one task at a time and keeps none of its images.
 
-    `method`, `backbone`, `budget` and `seed` are as for `reverie learn`, and `settings` is its
-    `--set`. `progress` is True for a bar, False for none, or a function that takes a Progress; the
+    `method`, `backbone`, `budget`, `seed` and `epsilon` are as for `reverie learn`, and `settings`
+    is its `--set`.
+    `progress` is True for a bar, False for none, or a function that takes a Progress; the
     default is a bar in a terminal or notebook. `metrics` is a file for the losses as JSON lines.
     `checkpoint` is a file from which an interrupted `learn` goes on; `save` removes it.
 
@@ -60,6 +61,7 @@ class Learner:
         backbone: PathLike | None = None,
         budget: str | None = None,
         seed: int | None = None,
+        epsilon: float | None = None,
         settings: Settings = None,
         device: str = "cpu",
         threads: int = 0,
@@ -81,6 +83,10 @@ class Learner:
         self._writing = threading.RLock()
         self._versions: dict[str, bytes] = {}
         self._core = _core.Learner(runtime_of(self._runtime))
+        if epsilon is not None:
+            if not epsilon > 0:
+                raise UsageError(f"epsilon must be above 0, not {epsilon}")
+            settings = {**(settings or {}), "privacy.epsilon": epsilon}
         self.configure(
             method=method, backbone=backbone, budget=budget, seed=seed, settings=settings
         )
@@ -91,7 +97,7 @@ class Learner:
 
         The other keywords are the constructor's, from `device` on.
         """
-        if chosen := runtime.keys() & {"method", "budget", "seed", "settings"}:
+        if chosen := runtime.keys() & {"method", "budget", "seed", "epsilon", "settings"}:
             raise UsageError(f"a model brings its own {min(chosen)}; change it with configure()")
         learner = Learner(**runtime)
         learner._versions[os.path.realpath(path)] = version_of(path)
@@ -121,11 +127,18 @@ class Learner:
         with self._changing() as core:
             core.configure(method, budget, seed, texts)
 
-    def learn(self, images: Images, labels: Labels = None) -> list[dict[str, Any]]:
-        """Learns new classes, more images of known ones, or both. Returns a record per class."""
+    def learn(
+        self, images: Images, labels: Labels = None, *, tag: str | None = None
+    ) -> list[dict[str, Any]]:
+        """Learns new classes, more images of known ones, or both. Returns a record per class.
+
+        With a `tag`, what the images add is kept apart for forget().
+        """
+        if tag == "":
+            raise UsageError("a tag cannot be empty")
         with self._changing() as core:
             learned: list[dict[str, Any]] = json.loads(
-                core.learn(Dataset(images, labels, part="train")._core)
+                core.learn(Dataset(images, labels, part="train")._core, tag or "")
             )
         return learned
 
@@ -219,10 +232,18 @@ class Learner:
         with self._changing() as core:
             core.join_classes(names_of(classes), into)
 
-    def drop_classes(self, classes: Sequence[str]) -> None:
-        """Removes the classes. Needs `analytic` or `dfgr-plus`."""
+    def drop_classes(self, classes: Sequence[str]) -> list[str]:
+        """Erases the classes, as forget() does a tag."""
         with self._changing() as core:
-            core.drop_classes(names_of(classes))
+            return core.drop_classes(names_of(classes))
+
+    def forget(self, tag: str, *more: str) -> list[str]:
+        """Erases what was learned under the tags. Returns, in words, anything that remains.
+
+        Files keep it until save(). Needs `analytic` or `dfgr-plus`.
+        """
+        with self._changing() as core:
+            return core.forget([tag, *more])
 
     def merge(self, other: Learner) -> None:
         """Adds what a model with the same method and features has learned."""

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <set>
 
+#include "audit/membership.hpp"
 #include "audit/rebuilding.hpp"
+#include "audit/verdict.hpp"
 #include "core/fail.hpp"
 #include "data/codecs.hpp"
 #include "learner/model.hpp"
-#include "metrics/auc.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
@@ -18,7 +19,7 @@ constexpr int64_t kComparedSide = 64;
 constexpr int64_t kRowsOfSheet = 12;
 constexpr double kCopyRatio = 0.5;
 
-/// A random sample of a set's images of the model's classes.
+/// A random sample of a set's images of some classes.
 struct Sample {
   const ImageList& list;
   std::vector<ImageList::Item> items = {};
@@ -58,33 +59,35 @@ std::array<std::vector<int64_t>, 2> matched(const Sample& first, const Sample& s
   return pairs;
 }
 
-/// [images, attacks]: higher for an image that looks more like a training image.
-Tensor membership_scores(const Model& model, const Sample& sample,
-                         const std::vector<int64_t>& chosen, const StatisticsAttack* attack,
-                         const Engine& engine) {
-  std::vector<Tensor> scores;
+/// Those of the model's classes that both sets have. If there is none, all that both have, so that
+/// a class can be audited after it has been erased.
+std::vector<std::string> audited_classes(const Model& model, const Dataset& training,
+                                         const Dataset& held_out) {
+  std::vector<std::string> shared;
+  const std::vector<ClassCount> others = held_out.classes();
+  for (const ClassCount& each : training.classes()) {
+    if (std::ranges::count(others, each.name, &ClassCount::name) > 0) shared.push_back(each.name);
+  }
+  const std::vector<std::string>& known = model.record.classes;
+  return std::ranges::find_first_of(shared, known) != shared.end() ? known : shared;
+}
+
+Observed observe(const Model& model, const Sample& sample, const std::vector<int64_t>& chosen,
+                 bool known, const Engine& engine) {
+  std::vector<Observed> parts;
   const int64_t step = images_per_pass(model.record.input);
   for (int64_t first = 0; first < std::ssize(chosen); first += step) {
     std::vector<ImageList::Item> items;
     std::vector<int64_t> truths;
     for (int64_t i = first; i < std::min(first + step, std::ssize(chosen)); ++i) {
       items.push_back(sample.items[chosen[i]]);
-      truths.push_back(sample.labels[chosen[i]]);
+      truths.push_back(known ? sample.labels[chosen[i]] : -1);
     }
-    const Tensor images = sample.list.read_whole(items, model.record.input).to(engine.device());
-    const Tensor labels = index_tensor(truths).to(engine.device()).unsqueeze(1);
-    const Tensor logits = model.answer(images, engine).logits.to(at::kDouble);
-    const Tensor margin =
-        logits.gather(1, labels).squeeze(1) - logits.scatter(1, labels, -1e30).logsumexp(1);
-    scores.push_back(
-        at::stack({margin, attack != nullptr
-                               ? attack->familiarity(images, labels.squeeze(1)).to(at::kDouble)
-                               : margin},
-                  1)
-            .cpu());
+    parts.push_back(Observed::of(model, sample.list.read_whole(items, model.record.input),
+                                 index_tensor(truths), engine));
     engine.report({"membership", first + std::ssize(items), std::ssize(chosen)});
   }
-  return at::cat(scores);
+  return Observed::joined(parts);
 }
 
 /// [from, to]: root-mean-square distances, with pixels from 0 to 1.
@@ -97,7 +100,8 @@ Tensor distances(const Tensor& from, const Tensor& to) {
 }
 
 void compare(Audit& audit, const Tensor& drawn, const Tensor& training, const Tensor& held_out,
-             const std::array<std::vector<int64_t>, 2>& pairs, const fs::path& sheet) {
+             const std::array<std::vector<int64_t>, 2>& pairs, const fs::path& sheet,
+             const Access& access) {
   const Tensor to_training = distances(drawn, training);
   const Tensor to_held_out = distances(drawn, held_out);
   const auto among = [](const Tensor& all, const std::vector<int64_t>& chosen) {
@@ -133,40 +137,44 @@ void compare(Audit& audit, const Tensor& drawn, const Tensor& training, const Te
   write_file(sheet,
              encode_sheet(at::stack({drawn, originals, held_out.index_select(0, lookalikes)}, 1)
                               .index_select(0, index_tensor(worst)),
-                          captions));
+                          captions),
+             access);
 }
 
 }  // namespace
 
 Audit Learner::audit(const Dataset& training, const Dataset& held_out,
                      const fs::path& sheet) const {
-  if (!sheet.empty()) check_output(sheet, {".png"});
+  if (!sheet.empty()) {
+    check_output(sheet, {".png"});
+    for (const Dataset* each : {&training, &held_out}) each->images().refuse_as_output(sheet);
+  }
   const Model& model = trained();
   model.require_whole("be audited");
   const Engine engine(runtime_);
-  const Sample members = Sample::of(training, model.record.classes);
-  const Sample others = Sample::of(held_out, model.record.classes);
+  const std::vector<std::string> classes = audited_classes(model, training, held_out);
+  const bool known = classes == model.record.classes;
+  const Sample members = Sample::of(training, classes);
+  const Sample others = Sample::of(held_out, classes);
   const auto pairs = matched(members, others);
-  if (pairs[0].empty())
-    fail("the training and held-out images share no class that the model knows");
-  std::unique_ptr<StatisticsAttack> attack;
-  if (model.statistical() != nullptr)
-    attack = std::make_unique<StatisticsAttack>(*model.statistical(), engine);
+  if (pairs[0].empty()) fail("the training and held-out images share no class");
+  if (!known)
+    engine.warn("the model has none of these classes, so the audit looks for what is left of them");
 
   Audit audit{.images = std::ssize(pairs[0]), .drawn_from = "none"};
-  const Tensor inside = membership_scores(model, members, pairs[0], attack.get(), engine);
-  const Tensor outside = membership_scores(model, others, pairs[1], attack.get(), engine);
-  audit.membership_auc = std::max(auc(inside.select(1, 0), outside.select(1, 0)),
-                                  auc(inside.select(1, 1), outside.select(1, 1)));
+  attack_membership(audit, model, observe(model, members, pairs[0], known, engine),
+                    observe(model, others, pairs[1], known, engine));
 
   ImageShape shape = model.record.input;
   std::vector<Tensor> drawn;
   const Tensor dreams = model.method->dream(1 + ((kDreams - 1) / std::ssize(model.record.classes)),
                                             Random(0), engine);
   if (dreams.defined()) drawn.push_back(dreams.flatten(0, 1).slice(0, 0, 2 * kDreams));
-  if (attack && !shape.is_vectors()) drawn.push_back(attack->rebuild(shape, Random(0)));
+  if (model.statistical() != nullptr && !shape.is_vectors())
+    drawn.push_back(rebuild_images(*model.statistical(), shape, Random(0), engine));
   if (drawn.empty()) {
     engine.warn("this model can draw no images, so only membership is measured");
+    audit.verdict = verdict_on(audit, info().privacy);
     return audit;
   }
   audit.drawn_from = dreams.defined() ? "generator" : "statistics";
@@ -175,7 +183,8 @@ Audit Learner::audit(const Dataset& training, const Dataset& held_out,
            shape.channels};
   compare(audit, conform(at::cat(drawn).cpu(), shape),
           members.list.read_whole(members.items, shape),
-          others.list.read_whole(others.items, shape), pairs, sheet);
+          others.list.read_whole(others.items, shape), pairs, sheet, model.access);
+  audit.verdict = verdict_on(audit, info().privacy);
   return audit;
 }
 

@@ -4,28 +4,16 @@
 
 namespace reverie {
 
-/// What someone who holds a model file can get from its class statistics.
-class StatisticsAttack {
- public:
-  StatisticsAttack(const StatisticalMethod& method, const Engine& engine);
+/// Of every row that the statistics hold, with hardly any ridge, so that it is small only along
+/// them.
+Covariance span_of(const Statistics& statistics);
 
-  /// For images given as bytes: higher, the more of an image's offset from its class's mean lies
-  /// along the rows that the model stores, as that of a training image does.
-  Tensor familiarity(const Tensor& images, const Tensor& labels) const;
+/// Higher, the more of an offset from a mean lies along the `span`, as a training image's does.
+Tensor familiarity(const Covariance& span, const Tensor& offsets);
 
-  /// Bytes, found by gradient descent, for the smallest classes first: for each an image that
-  /// matches its mean, and others that are as familiar as can be.
-  Tensor rebuild(ImageShape shape, Random random) const;
-
- private:
-  Tensor familiarity_of(const Tensor& offsets) const;
-
-  Network encoder_;
-  Tensor means_;
-  Tensor counts_;
-  Tensor noise_;
-  Covariance covariance_;
-  const Engine& engine_;
-};
+/// Images as bytes, found by gradient descent from the smallest parts of the statistics: for each
+/// one that matches its mean, and others that are as familiar as can be.
+Tensor rebuild_images(const StatisticalMethod& method, ImageShape shape, Random random,
+                      const Engine& engine);
 
 }  // namespace reverie

@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include <cstring>
 #include <numbers>
 
 #include "core/fail.hpp"
@@ -9,9 +10,16 @@
 namespace reverie {
 namespace {
 
-Secret::Key hash(std::string_view bytes, const Secret::Key& key) {
+constexpr int64_t kNonceBytes = crypto_secretbox_NONCEBYTES;
+constexpr int64_t kSealBytes = kNonceBytes + crypto_secretbox_MACBYTES;
+
+void start_sodium() {
   static const bool ready = sodium_init() >= 0;
   if (!ready) fail("libsodium cannot start");
+}
+
+Secret::Key hash(std::string_view bytes, const Secret::Key& key) {
+  start_sodium();
   Secret::Key digest{};
   crypto_generichash(digest.data(), digest.size(),
                      reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), key.data(),
@@ -23,6 +31,45 @@ Secret::Key hash(std::string_view bytes, const Secret::Key& key) {
 
 Secret Secret::of(std::string_view bytes) {
   return Secret().fork(bytes);
+}
+
+Secret Secret::random() {
+  start_sodium();
+  Secret fresh;
+  randombytes_buf(fresh.key_.data(), fresh.key_.size());
+  return fresh;
+}
+
+Secret Secret::with_key(const Key& key) {
+  Secret given;
+  given.key_ = key;
+  return given;
+}
+
+int64_t Secret::number() const {
+  int64_t value = 0;
+  std::memcpy(&value, key_.data(), sizeof value);
+  return value;
+}
+
+Tensor Secret::seal(const Tensor& plain) const {
+  const Tensor sealed = at::empty({kSealBytes + plain.numel()}, at::kByte);
+  auto* nonce = sealed.mutable_data_ptr<std::uint8_t>();
+  randombytes_buf(nonce, kNonceBytes);
+  crypto_secretbox_easy(nonce + kNonceBytes, plain.const_data_ptr<std::uint8_t>(), plain.numel(),
+                        nonce, key_.data());
+  return sealed;
+}
+
+Tensor Secret::unseal(const Tensor& sealed) const {
+  if (!sealed.defined() || sealed.scalar_type() != at::kByte || sealed.numel() <= kSealBytes)
+    return {};
+  const Tensor plain = at::empty({sealed.numel() - kSealBytes}, at::kByte);
+  const auto* nonce = sealed.const_data_ptr<std::uint8_t>();
+  const int status =
+      crypto_secretbox_open_easy(plain.mutable_data_ptr<std::uint8_t>(), nonce + kNonceBytes,
+                                 sealed.numel() - kNonceBytes, nonce, key_.data());
+  return status == 0 ? plain : Tensor();
 }
 
 Secret Secret::fork(std::string_view name) const {

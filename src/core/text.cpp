@@ -36,17 +36,28 @@ std::string_view take_number(std::string_view& text) {
   return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
 }
 
+std::uint32_t code_of(std::string_view letter) {
+  std::uint32_t code = static_cast<unsigned char>(letter[0]) & (0x7fU >> letter.size());
+  for (const unsigned char byte : letter.substr(1)) code = (code << 6U) | (byte & 0x3fU);
+  return code;
+}
+
+/// The C1 controls, the line and paragraph separators, and those that reorder the text around them.
+bool is_control(std::uint32_t code) {
+  return code <= 0x9f || code == 0x61c || code == 0x200e || code == 0x200f ||
+         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
 /// The bytes of the UTF-8 letter that `text` starts with, or 0 if that is none that XML allows.
 std::size_t letter_length(std::string_view text) {
   const auto first = static_cast<unsigned char>(text[0]);
   if (first < 0x80) return 1;
   const auto length = static_cast<std::size_t>(std::countl_one(first));
   if (length < 2 || length > 4 || length > text.size()) return 0;
-  std::uint32_t code = first & (0x7fU >> length);
   for (const unsigned char byte : text.substr(1, length - 1)) {
     if ((byte & 0xc0U) != 0x80U) return 0;
-    code = (code << 6U) | (byte & 0x3fU);
   }
+  const std::uint32_t code = code_of(text.substr(0, length));
   const bool shortest = code >= std::array<std::uint32_t, 3>{0x80, 0x800, 0x10000}[length - 2];
   const bool surrogate = code >= 0xd800 && code < 0xe000;
   return shortest && !surrogate && code != 0xfffe && code != 0xffff && code <= 0x10ffff ? length
@@ -115,8 +126,8 @@ std::string printable(std::string_view text) {
     const std::string_view letter = text.substr(0, std::max<std::size_t>(1, letter_length(text)));
     if (byte < 0x20 || byte == 0x7f || letter_length(text) == 0) {
       shown += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && static_cast<unsigned char>(letter[1]) <= 0x9f) {  // The C1 controls.
-      shown += fmt::format("\\u{:04x}", static_cast<unsigned char>(letter[1]));
+    } else if (letter.size() > 1 && is_control(code_of(letter))) {
+      shown += fmt::format("\\u{:04x}", code_of(letter));
     } else {
       shown += letter;
     }

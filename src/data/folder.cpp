@@ -39,6 +39,10 @@ Listing list(const fs::path& folder) {
   if (error) fail("cannot read '{}': {}", folder.string(), error.message());
   for (const fs::directory_entry& entry : entries) {
     if (is_clutter(entry.path())) continue;
+    // A link to an image is reported when it is read. Any other may be a whole class.
+    if (entry.is_symlink(error) && !has_image_extension(entry.path()) &&
+        !is_plainly_no_image(entry.path()))
+      refuse_dangling_link(entry.path());
     (entry.is_directory(error) ? listing.folders : listing.files).push_back(entry.path());
   }
   const auto by_name = [](const fs::path& a, const fs::path& b) {

@@ -77,6 +77,19 @@ std::vector<ImageList::Item> ImageList::labelled_items() const {
   return labelled;
 }
 
+void ImageList::refuse_as_output(const fs::path& output) const {
+  std::error_code ignored;
+  if (!fs::exists(output, ignored)) return;
+  const auto is_output = [&](const fs::path& file) {
+    return fs::equivalent(file, output, ignored);
+  };
+  for (const auto& source : sources) {
+    if (std::ranges::any_of(source->files(), is_output))
+      fail("'{}' is one of the images given, which this would replace; choose another name",
+           output.string());
+  }
+}
+
 ImageBatch ImageList::read(std::span<const Item> wanted, ImageShape shape) const {
   std::map<int, std::pair<std::vector<int64_t>, std::vector<int64_t>>> by_source;
   for (int64_t position = 0; const Item& item : wanted) {

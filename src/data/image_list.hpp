@@ -36,6 +36,9 @@ struct ImageList {
 
   std::string name(const Item& item) const { return sources[item.source]->name(item.index); }
 
+  /// Throws if writing to `output` would replace one of the images.
+  void refuse_as_output(const fs::path& output) const;
+
   ImageBatch read(std::span<const Item> wanted, ImageShape shape) const;
 
   /// The same, but throws if an image cannot be read.

@@ -35,6 +35,8 @@ class FileSource final : public ImageSource {
 
   std::string name(int64_t index) const override { return paths_[index].string(); }
 
+  std::span<const fs::path> files() const override { return paths_; }
+
   ImageShape shape(int64_t index) const override { return probe_image(paths_[index]); }
 
   ImageBatch read(const std::vector<int64_t>& indices, ImageShape shape) const override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ class ImageSource {
   virtual std::string name(int64_t index) const = 0;
   virtual ImageShape shape(int64_t index) const = 0;
   virtual ImageBatch read(const std::vector<int64_t>& indices, ImageShape shape) const = 0;
+
+  /// The file of each image, if each has its own.
+  virtual std::span<const fs::path> files() const { return {}; }
 };
 
 /// `pixels` is [images, height, width, channels] bytes. Images are named "name#index".

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/fail.hpp"
 #include "core/memory.hpp"
@@ -32,18 +33,16 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   }
 
   const Tensor hashes = read_all(listed);
-  const auto* hash = static_cast<const Hashes*>(hashes.const_data_ptr());
   const Tensor readable = hashes.ne(0).any(1);
   const bool* is_readable = readable.const_data_ptr<bool>();
-  std::map<int, std::uint64_t> sums;
+  std::map<int, int64_t> positions;
   for (const ImageList::Item& item : listed) {
-    const std::uint64_t fingerprint = hash++->fingerprint;
     if (!*is_readable++) continue;
     items_.push_back(item);
-    sums[item.label] += fingerprint;
-    sequence_hash_ = XXH64(&fingerprint, sizeof fingerprint, sequence_hash_ + item.label);
+    positions[item.label] = 0;
   }
   if (items_.empty()) fail("none of the images can be read");
+  image_fingerprints_ = hashes.select(1, 0).index({readable});
   secrets_ = hashes.slice(1, 1).index({readable});
   if (pixels_.defined()) {
     if (size() < total) pixels_ = pixels_.index({readable});
@@ -52,18 +51,16 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
 
   std::map<std::string, int64_t> known;
   for (const std::string& name : class_names) known.emplace(name, known.size());
-  std::map<int, int64_t> positions;
-  for (const auto& [label, sum] : sums) {
+  for (auto& [label, position] : positions) {
     const auto [entry, is_new] = known.emplace(list.class_names[label], known.size());
     if (is_new) class_names.push_back(entry->first);
-    positions[label] = entry->second;
-    fingerprints_[entry->second] = sum;
+    position = entry->second;
   }
   std::vector<int64_t> labels;
   labels.reserve(items_.size());
   for (const ImageList::Item& item : items_) labels.push_back(positions[item.label]);
   labels_ = index_tensor(labels);
-  count_classes(std::ssize(class_names));
+  summarise(std::ssize(class_names));
 }
 
 Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
@@ -95,8 +92,17 @@ Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
   return hashes;
 }
 
-void TaskData::count_classes(int64_t total) {
-  class_counts_ = labels_.bincount({}, total);
+void TaskData::summarise(int64_t total_classes) {
+  class_counts_ = labels_.bincount({}, total_classes);
+  fingerprints_.clear();
+  sequence_hash_ = 0;
+  const auto labels = labels_.accessor<int64_t, 1>();
+  const auto own = image_fingerprints_.accessor<int64_t, 1>();
+  for (int64_t i = 0; i < size(); ++i) {
+    const auto fingerprint = static_cast<std::uint64_t>(own[i]);
+    fingerprints_[labels[i]] += fingerprint;
+    sequence_hash_ = XXH64(&fingerprint, sizeof fingerprint, sequence_hash_ + labels[i]);
+  }
   classes_.clear();
   for (const auto& [label, hash] : fingerprints_) classes_.push_back(label);
 }
@@ -130,15 +136,24 @@ std::vector<Tensor> TaskData::members_in_secret_order() const {
   return members;
 }
 
-void TaskData::drop_classes(const std::vector<int64_t>& labels) {
-  const Tensor kept = at::isin(labels_, index_tensor(labels)).logical_not().nonzero().flatten();
+Secret TaskData::pixel_hash(int64_t position) const {
+  Secret::Key key{};
+  const auto words = secrets_.accessor<int64_t, 2>()[position];
+  for (int64_t i = 0; i < words.size(0); ++i)
+    std::memcpy(key.data() + (i * sizeof(int64_t)), &words[i], sizeof(int64_t));
+  return Secret::with_key(key);
+}
+
+void TaskData::keep(const Tensor& wanted) {
+  const Tensor kept = wanted.nonzero().flatten();
+  if (kept.size(0) == size()) return;
   for (int64_t i = 0; i < kept.size(0); ++i) items_[i] = items_[kept.const_data_ptr<int64_t>()[i]];
   items_.resize(kept.size(0));
   if (pixels_.defined()) pixels_ = pixels_.index_select(0, kept.to(pixels_.device()));
   labels_ = labels_.index_select(0, kept);
   secrets_ = secrets_.index_select(0, kept);
-  for (const int64_t label : labels) fingerprints_.erase(label);
-  count_classes(class_counts_.size(0));
+  image_fingerprints_ = image_fingerprints_.index_select(0, kept);
+  summarise(class_counts_.size(0));
 }
 
 Batch TaskData::batch(const Tensor& indices) const {

@@ -54,7 +54,14 @@ class TaskData {
   /// The positions of each class's images, in an order that depends on their pixels alone.
   std::vector<Tensor> members_in_secret_order() const;
 
-  void drop_classes(const std::vector<int64_t>& labels);
+  /// Where each image is in the Dataset's list.
+  const std::vector<ImageList::Item>& items() const { return items_; }
+
+  /// A hash of one image's pixels.
+  Secret pixel_hash(int64_t position) const;
+
+  /// Leaves out the images for which `wanted` is false.
+  void keep(const Tensor& wanted);
 
   Batch batch(const Tensor& indices) const;
 
@@ -81,7 +88,9 @@ class TaskData {
   /// Fills `pixels_`, if it is in use. Returns a row of Hashes for each image, with zeros for an
   /// unreadable one.
   Tensor read_all(const std::vector<ImageList::Item>& listed);
-  void count_classes(int64_t total);
+
+  /// Works out all that follows from the images' hashes and labels.
+  void summarise(int64_t total_classes);
 
   Dataset dataset_;
   ImageShape shape_;
@@ -89,6 +98,7 @@ class TaskData {
   std::vector<ImageList::Item> items_;
   Tensor pixels_;
   Tensor labels_;
+  Tensor image_fingerprints_;
   Tensor secrets_;  ///< Each image's key, as four integers.
   Tensor class_counts_;
   std::vector<int64_t> classes_;

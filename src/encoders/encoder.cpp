@@ -39,6 +39,8 @@ void EncoderOptions::declare(OptionTable& table) {
   table.add("backbone", backbone, {},
             "auto, none (patch filters), a Hugging Face name, or a folder.");
   table.add("backbone.revision", revision, {}, "Its commit on the hub. Empty takes the newest.");
+  table.add("backbone.folder", folder, {},
+            "A folder with the weights of a hub name, used while it exists.");
   table.add("backbone.hash", hash, {}, "Of its weights. The first task sets it.").fixed();
   table.add("backbone.features", features, {0, 16384}, "How many it gives. The first task sets it.")
       .fixed();

@@ -46,6 +46,7 @@ struct EncoderOptions {
   InputOptions input;
   std::string backbone = "auto";
   std::string revision;
+  std::string folder;
   std::string hash;
   int64_t features = 0;
   bool embed = false;

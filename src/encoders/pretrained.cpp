@@ -31,6 +31,16 @@ void PretrainedEncoder::locate(const Engine& engine) {
   options_.features = features_of(network(engine), black, engine).size(1);
 }
 
+void PretrainedEncoder::relocate(const std::string& before, const Engine& engine) {
+  const std::string revision = std::exchange(options_.revision, "");
+  options_.folder.clear();
+  locate(engine);
+  if (revision.empty() || !options_.revision.empty()) return;
+  // The name and the revision are what lets another machine find the weights.
+  options_.folder = std::exchange(options_.backbone, before);
+  options_.revision = revision;
+}
+
 void PretrainedEncoder::embed_as_asked(const Engine& engine) {
   if (options_.embed == (embedded_.numel() > 0)) return;
   embedded_ = options_.embed ? checked_weights(engine) : at::empty({0}, at::kByte);
@@ -42,10 +52,12 @@ ImageShape PretrainedEncoder::input_shape(ImageShape /*native*/) const {
 }
 
 Tensor PretrainedEncoder::checked_weights(const Engine& engine) const {
-  const Tensor file =
-      embedded_.numel() > 0
-          ? embedded_
-          : find_weights(options_.backbone, options_.revision, engine.runtime()).file;
+  std::error_code ignored;
+  const std::string& place =
+      fs::is_directory(options_.folder, ignored) ? options_.folder : options_.backbone;
+  const Tensor file = embedded_.numel() > 0
+                          ? embedded_
+                          : find_weights(place, options_.revision, engine.runtime()).file;
   require_hash(file, options_);
   return file;
 }

@@ -15,6 +15,9 @@ class PretrainedEncoder final : public Encoder {
   /// the options already have another hash.
   void locate(const Engine& engine);
 
+  /// The same once the options name another place than `before` for the same weights.
+  void relocate(const std::string& before, const Engine& engine);
+
   /// Stores the weights in the model, or takes them out, as the options say.
   void embed_as_asked(const Engine& engine);
 

@@ -45,9 +45,11 @@ void Learner::export_onnx(const fs::path& path) const {
   const std::string logits =
       exporting::add_network(graph, frozen(method->network(engine)),
                              add_input(graph, given, record.input), example, engine);
-  write_file(path, graph.finish(given, graph("Softmax", {logits}), std::ssize(record.classes),
-                                {{"classes", nlohmann::json(record.classes).dump()},
-                                 {"method", record.method}}));
+  write_file(
+      path,
+      graph.finish(given, graph("Softmax", {logits}), std::ssize(record.classes),
+                   {{"classes", nlohmann::json(record.classes).dump()}, {"method", record.method}}),
+      trained().access);
 }
 
 }  // namespace reverie

@@ -5,23 +5,12 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "data/codecs.hpp"
-#include "learner/model.hpp"
+#include "learner/erasure.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
 namespace {
-
-StatisticalMethod& editable(const Model& model, const std::string& action) {
-  model.require_whole(action);
-  if (model.statistical() == nullptr) {
-    fail<UsageError>(
-        "only models with class statistics, as the default has, can {}: {} keeps its classes in "
-        "trained weights",
-        action, model.record.method);
-  }
-  return *model.statistical();
-}
 
 std::size_t position_of(const std::string& name, const std::vector<std::string>& classes) {
   const auto found = std::ranges::find(classes, composed(name));
@@ -54,7 +43,7 @@ void rename_in_tasks(ModelRecord& record, const std::vector<std::string>& names)
 /// Gives each class the name at its position. Classes of one name join, and "" drops a class.
 std::shared_ptr<const Model> regrouped(Model model, const std::vector<std::string>& names,
                                        const std::string& action, const Engine& engine) {
-  StatisticalMethod& method = editable(model, action);
+  StatisticalMethod& method = model.require_statistics(action);
   rename_in_tasks(model.record, names);
   std::vector<std::string>& classes = model.record.classes;
   classes.clear();
@@ -70,6 +59,7 @@ std::shared_ptr<const Model> regrouped(Model model, const std::vector<std::strin
     groups[group->second].push_back(static_cast<int64_t>(i));
   }
   method.regroup(groups, engine);
+  model.seen.keep_only(model.record.fingerprints());
   return std::make_shared<Model>(std::move(model));
 }
 
@@ -95,22 +85,70 @@ void Learner::join_classes(const std::vector<std::string>& classes, const std::s
                      Engine(runtime_));
 }
 
-void Learner::drop_classes(const std::vector<std::string>& classes) {
+std::vector<std::string> Learner::drop_classes(const std::vector<std::string>& classes) {
   const std::vector<std::string>& before = trained().record.classes;
   std::vector<std::string> names = before;
   for (const std::string& name : classes) names[position_of(name, before)].clear();
-  if (std::ranges::all_of(names, &std::string::empty)) {
-    fail<UsageError>("a model must keep at least one class");
+  std::set<std::string> dropped;
+  for (const std::string& name : classes) dropped.insert(composed(name));
+  const Engine engine(runtime_);
+  Model next = copy_of(trained(), engine.device());
+  next.require_statistics("drop classes");
+  const std::vector<std::string> remains =
+      erase_from_record(next, [&](const TaskInfo& /*task*/, const LearnedClass& each) {
+        return dropped.contains(each.name);
+      });
+  model_ = regrouped(std::move(next), names, "drop classes", engine);
+  for (const std::string& each : remains) engine.warn(each);
+  return remains;
+}
+
+std::vector<std::string> Learner::forget(const std::vector<std::string>& tags) {
+  const Engine engine(runtime_);
+  Model next = copy_of(trained(), engine.device());
+  StatisticalMethod& method = next.require_statistics("forget a tag");
+  std::vector<std::string> known;
+  for (const TagInfo& tag : info().tags) known.push_back(tag.name);
+  std::set<std::string> gone;
+  for (const std::string& tag : tags) {
+    if (std::ranges::count(known, composed(tag)) == 0)
+      fail<UsageError>("the model has no tag '{}'; {}", tag, suggest(tag, known));
+    gone.insert(composed(tag));
   }
-  Model next = copy_of(trained(), Engine(runtime_).device());
-  next.has_dropped_classes = true;
-  model_ = regrouped(std::move(next), names, "drop classes", Engine(runtime_));
+  const std::vector<std::string> remains = erase_from_record(
+      next,
+      [&](const TaskInfo& task, const LearnedClass& /*each*/) { return gone.contains(task.tag); });
+  for (const std::string& tag : gone) method.erase(tag_number(tag));
+
+  // The classes that are left, in the order in which the other tasks brought them.
+  std::map<std::string, int64_t> positions;
+  for (const std::string& name : std::exchange(next.record.classes, {}))
+    positions.emplace(name, positions.size());
+  ClassGroups groups;
+  for (const TaskInfo& task : next.record.tasks) {
+    for (const LearnedClass& each : task.classes) {
+      const auto first = positions.extract(each.name);
+      if (first.empty()) continue;
+      next.record.classes.push_back(each.name);
+      groups.push_back({first.mapped()});
+    }
+  }
+  for (TaskInfo& task : next.record.tasks) {
+    for (LearnedClass& each : task.classes) {
+      if (positions.contains(each.collides_with)) each.collides_with.clear();
+    }
+  }
+  method.regroup(groups, engine);
+  model_ = std::make_shared<Model>(std::move(next));
+  for (const std::string& each : remains) engine.warn(each);
+  return remains;
 }
 
 Learner Learner::without_classes() const {
   Learner blank = *this;
-  blank.model_ = regrouped(copy_of(trained(), Engine(runtime_).device()),
-                           std::vector<std::string>(model_->record.classes.size()),
+  Model next = copy_of(trained(), Engine(runtime_).device());
+  next.record.corrections = next.record.private_tasks = 0;
+  blank.model_ = regrouped(std::move(next), std::vector<std::string>(model_->record.classes.size()),
                            "lend their features", Engine(runtime_));
   return blank;
 }
@@ -119,7 +157,7 @@ void Learner::merge(const Learner& other) {
   Model next = copy_of(trained(), Engine(runtime_).device());
   ModelRecord& record = next.record;
   const ModelRecord& theirs = other.trained().record;
-  editable(next, "be merged").append(editable(other.trained(), "be merged"));
+  next.require_statistics("be merged").append(other.trained().require_statistics("be merged"));
   if (theirs.input != record.input) {
     fail("its features differ: it scales images to another size or colour");
   }
@@ -135,6 +173,11 @@ void Learner::merge(const Learner& other) {
   }
   record.tasks.insert(record.tasks.end(), theirs.tasks.begin(), theirs.tasks.end());
   record.classes.insert(record.classes.end(), theirs.classes.begin(), theirs.classes.end());
+  record.corrections += theirs.corrections;
+  record.private_tasks += theirs.private_tasks;
+  next.seen.add(other.trained().seen);
+  next.erased.insert(other.trained().erased.begin(), other.trained().erased.end());
+  next.access = next.access.shared_with(other.trained().access);
   const std::vector<std::string> names = record.classes;
   model_ = regrouped(std::move(next), names, "be merged", Engine(runtime_));
 }

@@ -35,6 +35,7 @@ void add_mistakes(report::Page& page, const ImageList& list, const std::vector<M
 void Learner::report(const Dataset& images, const Evaluation& evaluation,
                      const fs::path& html) const {
   check_output(html, {".html", ".htm"});
+  images.images().refuse_as_output(html);
   const Model& model = trained();
   report::Page page("Reverie evaluation");
   page.paragraph(fmt::format("Method {}. Classes: {}. Tasks: {}.", model.record.method,
@@ -57,7 +58,7 @@ void Learner::report(const Dataset& images, const Evaluation& evaluation,
 
   page.heading("Mistakes");
   add_mistakes(page, images.images(), evaluation.mistakes);
-  page.write(html);
+  page.write(html, model.access);
 }
 
 }  // namespace reverie

@@ -9,33 +9,12 @@
 namespace reverie {
 namespace {
 
-constexpr std::size_t kMostOfAKind = 5;
 // The share of a new class's held-out images that old classes must take to collide with it.
 constexpr double kCollisionShare = 0.25;
 // A new class whose images were all familiar is still a class of its own if it does this well.
 constexpr double kClearAccuracy = 0.7;
 constexpr double kPoorAccuracy = 0.4;
 constexpr int64_t kLeastImagesToContradict = 3;
-
-/// Warnings of one kind. A task of thousands of classes gives the first few, and their number.
-class Warnings {
- public:
-  explicit Warnings(const Engine& engine) : engine_(engine) {}
-
-  template <class... Args>
-  void add(fmt::format_string<Args...> format, Args&&... args) {
-    if (++count_ <= kMostOfAKind) engine_.warn(fmt::format(format, std::forward<Args>(args)...));
-  }
-
-  void finish() const {
-    if (count_ > kMostOfAKind)
-      engine_.warn(fmt::format("the same holds for {} more classes", count_ - kMostOfAKind));
-  }
-
- private:
-  const Engine& engine_;
-  std::size_t count_ = 0;
-};
 
 int64_t total_of(const Tally& tally) {
   int64_t total = 0;
@@ -73,10 +52,6 @@ std::string listed(const Tally& tally, const std::vector<std::string>& names) {
   return fmt::format("{}{}", fmt::join(parts, ", "), tally.size() > parts.size() ? ", ..." : "");
 }
 
-std::string images_text(int64_t count) {
-  return fmt::format("{} image{}", count, count == 1 ? "" : "s");
-}
-
 /// One class of a task, with all that is known of it.
 struct Outcome {
   int64_t label;
@@ -106,26 +81,23 @@ struct Outcome {
 
 }  // namespace
 
+std::string images_text(int64_t count) {
+  return fmt::format("{} image{}", count, count == 1 ? "" : "s");
+}
+
 void warn_of_labels(const ModelRecord& record, const TaskData& data, int64_t old_classes,
-                    const Engine& engine) {
+                    bool of_images, const Engine& engine) {
   const std::vector<std::string>& names = record.classes;
   Warnings alike(engine);
   for (const auto& [first, second] : lookalikes(names, old_classes))
     alike.add("'{}' and '{}' are learned as two classes", first, second);
   alike.finish();
 
+  if (!of_images) return;
   Warnings shared(engine);
   for (const auto& [pair, count] : data.shared_images()) {
     shared.add("'{}' and '{}' have {} in common", names[pair.first], names[pair.second],
                images_text(count));
-  }
-  const Fingerprints known = record.fingerprints();
-  for (const int64_t label : data.classes()) {
-    const auto earlier = known.find(data.fingerprint(label));
-    if (earlier != known.end() && earlier->second != names[label]) {
-      shared.add("the images of '{}' are exactly those that were learned as '{}'", names[label],
-                 earlier->second);
-    }
   }
   shared.finish();
 }
@@ -134,6 +106,15 @@ TaskInfo record_of(const Task& task, const std::vector<std::string>& names) {
   TaskInfo info;
   for (const int64_t label : task.classes.present) {
     const ClassFindings& found = task.findings[label];
+    if (found.released_count > 0) {
+      // A hash of the images would tell whether one was among them.
+      info.classes.push_back({.name = names[label],
+                              .images = found.released_count,
+                              .fingerprint = fmt::format(
+                                  "{:016x}", static_cast<std::uint64_t>(Secret::random().number())),
+                              .distinct_images = found.released_count});
+      continue;
+    }
     const auto images = task.data.class_counts()[label].item<int64_t>();
     LearnedClass learned{.name = names[label],
                          .images = images,
@@ -197,12 +178,12 @@ void warn_of_outcome(const Task& task, const TaskInfo& learned,
                    own.name, 100 * each.accuracy_or(1));
     }
   });
-  for_each([](const Outcome& each, Warnings& warnings) {
+  for_each([&](const Outcome& each, Warnings& warnings) {
     if (!each.found.rebuildable) return;
     warnings.add(
-        "'{}' has too few images to hide them: a blurred likeness can be rebuilt from the "
-        "model until it has three",
-        each.learned.name);
+        "'{}' has too few images{} to hide them: until there are three, the model holds their "
+        "features, from which a likeness may be rebuilt",
+        each.learned.name, learned.tag.empty() ? "" : " under this tag");
   });
   Warnings losses(task.engine);
   for (const auto& [name, before, after, rival] : learned.losses) {

@@ -1,13 +1,40 @@
 #pragma once
 
+#include "core/fail.hpp"
 #include "learner/model.hpp"
 
 namespace reverie {
 
+/// Warnings of one kind. A task of thousands of classes gives the first few, and their number.
+class Warnings {
+ public:
+  explicit Warnings(const Engine& engine) : engine_(engine) {}
+
+  template <class... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    if (++count_ <= kMostOfAKind) engine_.warn(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  void finish() const {
+    if (count_ > kMostOfAKind)
+      engine_.warn(fmt::format("the same holds for {} more classes", count_ - kMostOfAKind));
+  }
+
+ private:
+  static constexpr std::size_t kMostOfAKind = 5;
+
+  const Engine& engine_;
+  std::size_t count_ = 0;
+};
+
+/// "1 image", "2 images"
+std::string images_text(int64_t count);
+
 /// Warns of what is doubtful in a task before it is learned: names that are nearly the same, and
-/// images that have two classes. `record` has the task's classes, but not yet the task.
+/// if it may speak `of_images`, those that have two classes. `record` has the task's classes, but
+/// not yet the task.
 void warn_of_labels(const ModelRecord& record, const TaskData& data, int64_t old_classes,
-                    const Engine& engine);
+                    bool of_images, const Engine& engine);
 
 /// The task's record, from what the method found.
 TaskInfo record_of(const Task& task, const std::vector<std::string>& names);

@@ -1,14 +1,20 @@
 #include <ATen/Parallel.h>
 #include <ATen/core/grad_mode.h>
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
+#include <ctime>
 #include <set>
 
 #include "core/fail.hpp"
+#include "data/codecs.hpp"
 #include "learner/estimates.hpp"
 #include "learner/feedback.hpp"
 #include "learner/metrics_log.hpp"
 #include "learner/model.hpp"
+#include "learner/screening.hpp"
+#include "methods/lesson.hpp"
 #include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
@@ -26,29 +32,19 @@ Model first_model(ModelRecord record, const Dataset& task, Initializer& initiali
   record.method = recipe.method;
   record.settings = options_of(*method).values();
   record.native = task.native_shape();
+  if (method->abilities().epsilon > 0 && !record.native.is_vectors()) record.native = {0, 0, 3};
   record.input = method->input_shape(record.native);
   method->build(record.input, initializer);
   return {std::move(record), std::move(method)};
 }
 
-/// The task's classes whose images the model has learned before.
-std::vector<int64_t> repeated_classes(const TaskData& data, const ModelRecord& record) {
-  const Fingerprints known = record.fingerprints();
-  std::vector<int64_t> repeated = data.classes();
-  std::erase_if(repeated, [&](int64_t label) {
-    return !contains(known, data.fingerprint(label), record.classes[label]);
-  });
-  return repeated;
-}
-
-void leave_out(TaskData& data, const std::vector<int64_t>& labels, const ModelRecord& record,
-               const Engine& engine) {
-  if (labels.empty()) return;
-  std::vector<std::string> names;
-  names.reserve(labels.size());
-  for (const int64_t label : labels) names.push_back(record.classes[label]);
-  engine.warn(fmt::format("already learned, and not counted again: {}", fmt::join(names, ", ")));
-  data.drop_classes(labels);
+/// Progress in tenths, so that it does not give away how many images there are.
+Runtime with_rounded_progress(Runtime runtime) {
+  if (!runtime.on_progress) return runtime;
+  runtime.on_progress = [next = runtime.on_progress](const Progress& now) {
+    next({now.phase, std::max<int64_t>(1, 10 * now.done / std::max<int64_t>(now.total, 1)), 10});
+  };
+  return runtime;
 }
 
 void require_class_limit(const Dataset& task, const std::vector<std::string>& known) {
@@ -93,51 +89,99 @@ void require_finite(const Model& model, const TaskData& data, const Engine& engi
   }
 }
 
-/// For a task whose images the model has all learned before. They are not counted again, but any
-/// that it answers wrongly get another try.
-TaskInfo revisit(const Model& model, const Task& task) {
-  if (StatisticalMethod* method = model.statistical()) method->revisit(task);
-  TaskInfo result = record_of(task, model.record.classes);
-  result.classes.clear();
+void note_corrections(ModelRecord& record, const TaskInfo& learned) {
+  if (learned.corrected == 0) return;
+  record.corrections += learned.corrected;
+  for (TaskInfo& each : record.tasks)
+    each.shaped_corrections |= each.tag.empty() || each.tag != learned.tag;
+}
+
+/// For a task whose images the model has all learned before. They are not counted again, but if
+/// there are only a few, any that it answers wrongly get another try.
+TaskInfo revisit(Model& model, const Dataset& images, const Screening& screening,
+                 const Engine& engine) {
+  TaskInfo result;
+  const std::optional<std::string> tag = screening.only_tag();
+  std::vector<std::string>& names = model.record.classes;
+  if (model.statistical() != nullptr && tag && images.size() <= kMostCheckedImages) {
+    const TaskData data(images, model.record.input, names, engine);
+    Findings findings;
+    const Task task{data,
+                    {std::ssize(names), std::ssize(names), data.classes()},
+                    Random(0),
+                    engine,
+                    findings,
+                    names,
+                    tag_number(*tag)};
+    move_to(model.method->slots(), engine.device());
+    model.statistical()->revisit(task);
+    result = record_of(task, names);
+    result.classes.clear();
+    result.tag = *tag;
+    note_corrections(model.record, result);
+    warn_of_corrections(task, names);
+  }
+  result.skipped = screening.skipped();
   if (result.corrected == 0)
-    task.engine.warn("the model has already learned exactly these images, and stays as it is");
-  warn_of_corrections(task, model.record.classes);
+    engine.warn("the model has already learned exactly these images, and stays as it is");
   return result;
+}
+
+void warn_of_repeats(const TaskClasses& classes, double epsilon, const Engine& engine) {
+  if (classes.present[0] >= classes.old) return;
+  engine.warn(
+      fmt::format("epsilon {} holds for an image that is given once, and a private model cannot "
+                  "tell if one comes again; give only new images",
+                  epsilon));
 }
 
 }  // namespace
 
-TaskInfo Learner::learn(const Dataset& task) {
+TaskInfo Learner::learn(const Dataset& task, const std::string& tag) {
   require_allowed(model_->record.method, runtime_);
   model_->require_whole("learn");
   require_class_limit(task, model_->record.classes);
-  Engine engine(with_metrics_log(runtime_, std::ssize(model_->record.tasks) + 1));
+  const Runtime runtime = with_metrics_log(runtime_, std::ssize(model_->record.tasks) + 1);
   const at::AutoGradMode gradients(true);  // The host program may have switched them off.
   const Random random = Random(model_->record.seed).fork(std::ssize(model_->record.tasks));
   Initializer initializer(random.fork("weights"));
   Model next = model_->method ? copy_of(*model_, at::kCPU)
-                              : first_model(model_->record, task, initializer, engine);
+                              : first_model(model_->record, task, initializer, Engine(runtime));
   ModelRecord& record = next.record;
+  const bool is_statistical = next.statistical() != nullptr;
+  const bool is_private = next.method->abilities().epsilon > 0;
+  if (!tag.empty()) next.require_statistics("keep a tag apart");
+  Engine engine(is_private ? with_rounded_progress(runtime) : runtime);
 
-  const int64_t old_classes = std::ssize(record.classes);
-  TaskData data(task, record.input, record.classes, engine,
-                next.method->abilities().reads_images_once ? 0 : TaskData::default_memory_bytes());
-  const std::vector<int64_t> repeated = repeated_classes(data, record);
-  const bool is_repeat = repeated.size() == data.classes().size();
-  // A method that can forget needs them all.
-  if (!is_repeat && next.statistical() != nullptr) leave_out(data, repeated, record, engine);
-  Findings findings;
-  const Task lesson{
-      data, {old_classes, std::ssize(record.classes), data.classes()}, random, engine, findings};
-  if (!is_repeat) next.method->grow(lesson.classes, initializer);
-  move_to(next.method->slots(), engine.device());
-  if (is_repeat) {
-    const TaskInfo result = revisit(next, lesson);
+  // Equal vectors may well be separate cases, and a method that can forget needs all the images.
+  Screening screening(*model_, is_statistical && !is_private && !record.input.is_vectors());
+  const auto only_revisit = [&] {
+    const TaskInfo result = revisit(next, task, screening, engine);
     if (result.corrected > 0) model_ = std::make_shared<Model>(std::move(next));
     return result;
-  }
+  };
+  const Dataset fresh = screening.unseen_files(task);
+  if (fresh.size() == 0 && screening.skipped() > 0) return only_revisit();
+  const int64_t old_classes = std::ssize(record.classes);
+  TaskData data(fresh, record.input, record.classes, engine,
+                next.method->abilities().reads_images_once ? 0 : TaskData::default_memory_bytes());
+  const Tensor unseen = screening.unseen_pixels(data, record.classes);
+  if (!unseen.any().item<bool>()) return only_revisit();
+  if (is_statistical) data.keep(unseen);
 
-  warn_of_labels(record, data, old_classes, engine);
+  Findings findings;
+  const Task lesson{data,
+                    {old_classes, std::ssize(record.classes), data.classes()},
+                    random,
+                    engine,
+                    findings,
+                    record.classes,
+                    tag_number(composed(tag))};
+  next.method->grow(lesson.classes, initializer);
+  move_to(next.method->slots(), engine.device());
+  screening.report(data, record.classes, engine);
+  warn_of_labels(record, data, old_classes, /*of_images=*/!is_private, engine);
+  if (is_private) warn_of_repeats(lesson.classes, next.method->abilities().epsilon, engine);
   warn_of_method(record, task, old_classes, engine);
   if (engine.device().is_cpu())
     next.method->require_room(data.batch(at::zeros({1}, at::kLong)).images, engine);
@@ -149,7 +193,14 @@ TaskInfo Learner::learn(const Dataset& task) {
   require_finite(next, data, engine);
 
   TaskInfo learned = record_of(lesson, record.classes);
-  record.tasks.push_back({learned.classes});
+  learned.tag = composed(tag);
+  if (!tag.empty()) learned.date = fmt::format("{:%F}", fmt::gmtime(std::time(nullptr)));
+  learned.founding = !model_->method;
+  learned.skipped = is_statistical ? screening.skipped() : 0;
+  record.tasks.push_back({learned.classes, learned.tag, learned.date, learned.founding});
+  record.private_tasks += is_private ? 1 : 0;
+  note_corrections(record, learned);
+  screening.remember(data, next.seen);
   add_estimates(learned, estimates_of(next));
   learned.losses = losses_between(*model_, next);
   warn_of_outcome(lesson, learned, record.classes);

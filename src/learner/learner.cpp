@@ -7,11 +7,39 @@
 #include "learner/model.hpp"
 #include "methods/recipe.hpp"
 #include "methods/registry.hpp"
+#include "stats/accounting.hpp"
 
 namespace reverie {
 namespace {
 
 constexpr int kMaxDreamsPerClass = 64;
+
+std::vector<TagInfo> tags_of(const ModelRecord& record) {
+  std::vector<TagInfo> tags;
+  std::map<std::string, std::size_t> positions;
+  std::map<std::pair<std::string, std::string>, std::size_t> rows;
+  for (const TaskInfo& task : record.tasks) {
+    if (task.tag.empty()) continue;
+    const auto [position, is_new] = positions.emplace(task.tag, tags.size());
+    if (is_new) tags.push_back({task.tag, task.date});
+    std::vector<ClassCount>& classes = tags[position->second].classes;
+    for (const LearnedClass& each : task.classes) {
+      const auto [row, is_first] = rows.emplace(std::pair(task.tag, each.name), classes.size());
+      if (is_first) classes.push_back({each.name, 0});
+      classes[row->second].images += each.images;
+    }
+  }
+  return tags;
+}
+
+std::optional<PrivacySpent> privacy_of(const Model& model) {
+  const Abilities own = model.method->abilities();
+  if (own.epsilon == 0) return std::nullopt;
+  const int64_t tasks = model.record.private_tasks;
+  const double mu = gaussian_mu(own.epsilon, own.delta) * std::sqrt(static_cast<double>(tasks));
+  return PrivacySpent{own.epsilon, own.delta, tasks,
+                      tasks > 1 ? gaussian_epsilon(mu, own.delta) : own.epsilon};
+}
 
 }  // namespace
 
@@ -24,14 +52,9 @@ Learner::Learner(const LearnerOptions& options, Runtime runtime) : runtime_(std:
   configure(options);
 }
 
-Learner Learner::load(const fs::path& path, Runtime runtime) {
-  Learner learner({}, std::move(runtime));
-  learner.model_ = std::make_shared<Model>(load_model(path, Engine(learner.runtime_).device()));
-  return learner;
-}
-
 void Learner::configure(const LearnerOptions& options) {
-  Model next{configured(model_->record, options), nullptr, model_->has_dropped_classes};
+  Model next{configured(model_->record, options), nullptr, model_->seen, model_->erased,
+             model_->access};
   require_allowed(next.record.method, runtime_);
   if (model_->method) {
     const Engine engine(runtime_);
@@ -54,7 +77,7 @@ void Learner::dream(const fs::path& png, int per_class, std::uint64_t seed) cons
   if (!images.defined())
     fail("this {} model has no image generator; --method dfgr, dfgr-plus, dfcil or mfgr trains one",
          model.record.method);
-  write_file(png, encode_sheet(images.cpu(), model.record.classes));
+  write_file(png, encode_sheet(images.cpu(), model.record.classes), model.access);
 }
 
 ModelInfo Learner::info() const {
@@ -74,6 +97,8 @@ ModelInfo Learner::info() const {
   for (TaskInfo& task : info.tasks) add_estimates(task, info.estimates);
   info.judges_novelty = model_->statistical() != nullptr;
   info.predicts_only = record.predicts_only;
+  info.tags = tags_of(record);
+  info.privacy = privacy_of(*model_);
 
   std::map<std::string, int64_t> bytes;
   for (const Slot& slot : model_->slots()) {
@@ -81,25 +106,6 @@ ModelInfo Learner::info() const {
   }
   for (const auto& [name, size] : bytes) info.parts.push_back({name, size});
   return info;
-}
-
-void Learner::save(const fs::path& path) const {
-  save_model(trained(), path, trained().has_dropped_classes ? Previous::forget : Previous::keep);
-  std::error_code ignored;
-  if (!runtime_.checkpoint_file.empty()) fs::remove(runtime_.checkpoint_file, ignored);
-}
-
-void Learner::save_copy(const fs::path& path) const {
-  save_model(trained(), path, Previous::ignore);
-}
-
-void Learner::undo(const fs::path& path) {
-  const fs::path previous = previous_of(path);
-  if (!fs::exists(previous))
-    fail("there is nothing to undo: '{}' does not exist", previous.string());
-  load_model(previous, at::kCPU);  // A damaged copy must not replace a whole model.
-  replace_file(previous, write_target(path));
-  fs::remove(previous);  // Renaming leaves it if the two are links to one file.
 }
 
 const Model& Learner::trained() const {

@@ -91,8 +91,8 @@ std::unique_ptr<Method> rebuild(const ModelRecord& record, const NamedTensors& t
 }
 
 Model copy_of(const Model& model, at::Device device) {
-  return {model.record, rebuild(model.record, snapshot(model.slots()), device),
-          model.has_dropped_classes};
+  return {model.record, rebuild(model.record, snapshot(model.slots()), device), model.seen,
+          model.erased, model.access};
 }
 
 Slots Model::slots() const {
@@ -104,6 +104,17 @@ void Model::require_whole(const std::string& action) const {
     fail<UsageError>(
         "this model only predicts, so it cannot {}; use the one that it was exported from", action);
   }
+}
+
+StatisticalMethod& Model::require_statistics(const std::string& action) const {
+  require_whole(action);
+  if (statistical() == nullptr) {
+    fail<UsageError>(
+        "only models with class statistics, as the default has, can {}: {} keeps its classes in "
+        "trained weights",
+        action, record.method);
+  }
+  return *statistical();
 }
 
 Answer Model::answer(const Tensor& images, const Engine& engine) const {
@@ -137,9 +148,8 @@ Fingerprints ModelRecord::fingerprints() const {
   return all;
 }
 
-bool contains(const Fingerprints& known, const std::string& fingerprint, const std::string& name) {
-  const auto [first, end] = known.equal_range(fingerprint);
-  return std::any_of(first, end, [&](const auto& each) { return each.second == name; });
+int64_t tag_number(const std::string& tag) {
+  return tag.empty() ? kUntagged : Secret::of(tag).number();
 }
 
 ModelRecord configured(ModelRecord record, const LearnerOptions& options) {

@@ -2,17 +2,14 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 
+#include "learner/seen_images.hpp"
 #include "methods/method.hpp"
 #include "reverie/results.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie {
-
-/// From the fingerprint of a class's images in a task to the class's name.
-using Fingerprints = std::multimap<std::string, std::string>;
-
-bool contains(const Fingerprints& known, const std::string& fingerprint, const std::string& name);
 
 /// All of a model but its tensors.
 struct ModelRecord {
@@ -25,6 +22,8 @@ struct ModelRecord {
   std::vector<std::string> classes;
   std::vector<TaskInfo> tasks;
   bool predicts_only = false;
+  int64_t corrections = 0;    ///< Images that were given more weight.
+  int64_t private_tasks = 0;  ///< Under differential privacy: all that it ever learned.
 
   /// Whether the first task has fixed the networks.
   bool is_built() const { return input.values() > 0; }
@@ -49,7 +48,10 @@ struct Answer {
 struct Model {
   ModelRecord record;
   std::unique_ptr<Method> method;  ///< Null before the first task.
-  bool has_dropped_classes = false;
+  SeenImages seen = {};
+  /// The fingerprints of what it has erased, so that saving can remove the copies.
+  std::set<std::string> erased = {};
+  Access access = {};  ///< Of the files that it was loaded from.
   std::unique_ptr<Predictor> predictor = std::make_unique<Predictor>();
 
   /// For images given as bytes, at the input shape.
@@ -66,6 +68,9 @@ struct Model {
 
   /// Throws if it only predicts. `action` completes "it cannot ...".
   void require_whole(const std::string& action) const;
+
+  /// The same, and throws unless it keeps class statistics.
+  StatisticalMethod& require_statistics(const std::string& action) const;
 };
 
 /// The method that `record` describes, holding `tensors` on `device`. Loading a file and starting a
@@ -79,11 +84,22 @@ Model copy_of(const Model& model, at::Device device);
 /// `record` with the options applied. Throws if they do not suit what it has learned.
 ModelRecord configured(ModelRecord record, const LearnerOptions& options);
 
-void save_model(const Model& model, const fs::path& path, Previous previous);
+/// Writes the model file alone. See AtomicFile for `when_written`.
+void write_model(const Model& model, const fs::path& path, const Access& access,
+                 const std::map<std::string, std::string>& more_metadata = {},
+                 const std::function<void()>& when_written = {});
+
+/// Reads the model file alone.
 Model load_model(const fs::path& path, at::Device device);
 
 /// From a file whose checksum is right.
 Model parse_model(const TensorFile& file, at::Device device);
+
+/// From a model file's metadata. Throws unless it is a record of a known format version.
+ModelRecord parse_record(std::map<std::string, std::string> metadata);
+
+/// The number that stands for a tag in the statistics.
+int64_t tag_number(const std::string& tag);
 
 std::string record_text(const ModelRecord& record);
 

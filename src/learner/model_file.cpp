@@ -12,19 +12,34 @@ namespace reverie {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageShape, height, width, channels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LearnedClass, name, images, fingerprint, held_out, correct,
                                    collides_with, distinct_images, expected_per_mille)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskInfo, classes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskInfo, classes, tag, date, founding, shaped_corrections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, method, budget, seed, settings, input, native,
-                                   classes, tasks, predicts_only)
+                                   classes, tasks, predicts_only, corrections, private_tasks)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
 constexpr int kFormatVersion = 2;
 
+int version_of(std::map<std::string, std::string>& metadata) {
+  if (metadata["format"] != "reverie") fail("it is not a Reverie model");
+  const int version = parse_number<int>(metadata["format_version"]).value_or(0);
+  if (version < 1 || version > kFormatVersion) {
+    fail("it has format version {}, and this Reverie reads up to {}; use a newer one",
+         metadata["format_version"], kFormatVersion);
+  }
+  return version;
+}
+
 /// Adds what the record of format 1 lacks.
 void upgrade_record(nlohmann::json& record) {
-  record["predicts_only"] = false;
+  record.update({{"predicts_only", false}, {"corrections", 0}, {"private_tasks", 0}});
+  bool first = true;
   for (nlohmann::json& task : record.at("tasks")) {
+    task.update({{"tag", ""},
+                 {"date", ""},
+                 {"founding", std::exchange(first, false)},
+                 {"shaped_corrections", false}});
     for (nlohmann::json& each : task.at("classes")) {
       each["distinct_images"] = each.at("images");
       each["expected_per_mille"] = -1;
@@ -45,30 +60,28 @@ std::string record_text(const ModelRecord& record) {
   return nlohmann::json(record).dump();
 }
 
-void save_model(const Model& model, const fs::path& path, Previous previous) {
-  if (previous == Previous::forget) fs::remove(write_target(path).concat(".checkpoint"));
-  write_tensor_file(path,
-                    {{{"format", "reverie"},
-                      {"format_version", std::to_string(kFormatVersion)},
-                      {"model", record_text(model.record)}},
-                     tensors_of(model.slots())},
-                    previous);
+void write_model(const Model& model, const fs::path& path, const Access& access,
+                 const std::map<std::string, std::string>& more_metadata,
+                 const std::function<void()>& when_written) {
+  TensorFile file{more_metadata, tensors_of(model.slots())};
+  file.metadata.insert({{"format", "reverie"},
+                        {"format_version", std::to_string(kFormatVersion)},
+                        {"model", record_text(model.record)}});
+  write_tensor_file(path, file, access, when_written);
+}
+
+ModelRecord parse_record(std::map<std::string, std::string> metadata) {
+  const int version = version_of(metadata);
+  nlohmann::json text = parse_shallow_json(metadata["model"]);
+  if (version < kFormatVersion) upgrade_record(text);
+  return text.get<ModelRecord>();
 }
 
 Model parse_model(const TensorFile& file, at::Device device) {
-  const auto value = [&](const std::string& key) {
-    return file.metadata.contains(key) ? file.metadata.at(key) : "";
-  };
-  if (value("format") != "reverie") fail("it is not a Reverie model");
-  const int version = parse_number<int>(value("format_version")).value_or(0);
-  if (version < 1 || version > kFormatVersion) {
-    fail("it has format version {}, and this Reverie reads up to {}; use a newer one",
-         value("format_version"), kFormatVersion);
-  }
+  std::map<std::string, std::string> metadata = file.metadata;
+  const int version = version_of(metadata);
   try {
-    nlohmann::json text = parse_shallow_json(value("model"));
-    if (version < kFormatVersion) upgrade_record(text);
-    auto record = text.get<ModelRecord>();
+    ModelRecord record = parse_record(std::move(metadata));
     if (record.tasks.empty()) fail("it has learned no task");
     if (record.method == kAutomatic) fail("it names no method");
     NamedTensors tensors = file.tensors;
@@ -87,6 +100,7 @@ Model load_model(const fs::path& path, at::Device device) {
   Model model;
   at_place(fmt::format("cannot load '{}'", path.string()),
            [&] { model = parse_model(file, device); });
+  model.access = Access::of(path);
   return model;
 }
 

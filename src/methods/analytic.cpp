@@ -15,14 +15,26 @@ class Analytic final : public ClosedForm {
   void declare(OptionTable& table) override {
     options_.declare(table);
     ClosedForm::declare(table);
+    table
+        .add("privacy.epsilon", privacy.epsilon, {0, 1000},
+             "Of differential privacy, for an image that is given once. 0 is off.")
+        .fixed();
+    table.add("privacy.delta", privacy.delta, {1e-15, 0.1}, "The chance that this bound fails.")
+        .fixed();
+    table.add("privacy.keep_small", privacy.keeps_small_classes,
+              "Learn a class that the noise drowns, with a warning, instead of stopping.");
   }
 
   Abilities abilities() const override {
-    return {.reads_images_once = true, .grows_by_task = false};
+    return {.reads_images_once = true,
+            .grows_by_task = false,
+            .epsilon = privacy.epsilon,
+            .delta = privacy.delta};
   }
 
   void settle(ImageShape typical, const Engine& engine) override {
-    options_.choose(typical);
+    // Under differential privacy, not even the images' sizes may decide anything.
+    options_.choose(privacy.epsilon > 0 && !typical.is_vectors() ? ImageShape{0, 0, 3} : typical);
     encoder_.reset();
     if (options_.is_pretrained()) pretrained().locate(engine);
   }
@@ -32,15 +44,23 @@ class Analytic final : public ClosedForm {
       fail<UsageError>("the model's features cannot change to those of backbone '{}'",
                        options_.backbone);
     }
+    if (privacy.epsilon > 0 && encoder().is_from_scratch()) {
+      fail<UsageError>(
+          "differential privacy needs a public backbone: filters from scratch learn from the "
+          "images themselves");
+    }
     ClosedForm::build(input, initializer);
+  }
+
+  Network features(const Engine& engine) const override {
+    const Network own = ClosedForm::features(engine);
+    return privacy.epsilon > 0 && !options_.is_pretrained() ? own + sequence(UnitLength{}) : own;
   }
 
   void reconfigure(const Settings& before, const Engine& engine) override {
     if (options_.is_pretrained()) {
-      if (options_.backbone != before.at("backbone")) {
-        options_.revision.clear();
-        pretrained().locate(engine);
-      }
+      if (options_.backbone != before.at("backbone"))
+        pretrained().relocate(before.at("backbone"), engine);
       pretrained().embed_as_asked(engine);
     }
     ClosedForm::reconfigure(before, engine);

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "methods/lesson.hpp"
+#include "stats/correction.hpp"
 #include "stats/format_1.hpp"
 
 namespace reverie {
@@ -42,35 +43,39 @@ void ClosedForm::declare_head(OptionTable& table) {
 
 void ClosedForm::build(ImageShape input, Initializer& initializer) {
   encoder().build(input, initializer);
-  solved_ = {Statistics::of({}, encoder().size()), Head::blank(encoder().size())};
-}
-
-void ClosedForm::grow(const TaskClasses& classes, Initializer& /*initializer*/) {
-  if (classes.total > statistics().size()) solved_.statistics = statistics().grown(classes.total);
+  is_colour_ = input.channels == 3;
+  ledger_ = Ledger::of(Statistics::of({}, encoder().size()));
+  head_ = Head::blank(encoder().size());
 }
 
 PartLimits ClosedForm::limits(const Engine& engine) const {
   const at::ScalarType precision = engine.device().is_cpu() ? engine.activations() : at::kFloat;
-  return {veiled_,
-          encoder().is_from_scratch() ? fitted::kImagesPerFurtherDirectionFromScratch
-                                      : fitted::kImagesPerFurtherDirection,
-          precision};
+  return {veiled_, encoder().is_from_scratch(), precision};
+}
+
+HeadOptions ClosedForm::head_options() const {
+  HeadOptions options = head_options_;
+  if (is_colour_ && encoder().is_from_scratch())
+    options.least_spread = fitted::kLeastSpreadOfColourFromScratch;
+  return options;
 }
 
 void ClosedForm::learn(const Task& task) {
   encoder().fit(task, held_out_);
   train_extras(task);
   FeatureReader reader(task, features(task.engine));
-  const Lesson lesson{
-      task,
-      encoder(),
-      reader,
-      limits(task.engine),
-      veiled_,
-      held_out_,
-      [&](const Statistics& some) { return solve_head(some, head_options_, task.engine); }};
-  solved_.statistics = lesson.add_to(statistics(), head());
-  on_new_statistics();
+  if (privacy.epsilon > 0) {
+    ledger_ = add_privately(ledger_, task, reader, privacy);
+    return solve(task.engine);
+  }
+  const auto solve_with = [&](const Statistics& own) {
+    return solve_head(ledger_.with_tag(task.tag, own).by_class(limits(task.engine)), head_options(),
+                      task.engine);
+  };
+  const Lesson lesson{task, encoder(), reader, limits(task.engine), veiled_, held_out_, solve_with};
+  ledger_ = ledger_.with_tag(task.tag,
+                             lesson.add_to(ledger_.of_tag(task.tag, task.classes.total), head_));
+  on_new_counts(ledger_.counts(task.classes.total));
   solve(task.engine);
   check(task, reader);
 }
@@ -80,8 +85,8 @@ void ClosedForm::revisit(const Task& task) {
 }
 
 void ClosedForm::solve(const Engine& engine) {
-  solved_.head = solve_head(statistics(), head_options_, engine);
-  move_to(solved_.head.slots(""), engine.device());
+  head_ = solve_head(ledger_.by_class(limits(engine)), head_options(), engine);
+  move_to(head_.slots(""), engine.device());
 }
 
 std::function<Tensor(const Head&)> ClosedForm::scorer(const Task& task, const Tensor& /*positions*/,
@@ -93,19 +98,29 @@ std::function<Tensor(const Head&)> ClosedForm::scorer(const Task& task, const Te
 
 void ClosedForm::check(const Task& task, const FeatureReader& reader) {
   const Tensor positions = images_to_check(task);
-  if (positions.numel() == 0 || statistics().size() < 2) return;
+  if (positions.numel() == 0 || head_.classes() < 2) return;
   const Tensor features = reader.recall(positions);
   const Tensor labels = task.data.labels().index({positions});
-  const Correction correction{features, labels, scorer(task, positions, features), head_options_,
+  const Correction correction{features, labels, scorer(task, positions, features), head_options(),
                               task.engine};
-  move_to(solved_.head.slots(""), at::kCPU);
+  move_to(head_.slots(""), at::kCPU);
   const Tensor was_wrong = correction.margins(head()) <= 0;
   Tensor is_wrong = was_wrong;
-  if (was_wrong.any().item<bool>()) {
-    solved_ = correction.apply(solved_, labels < task.classes.old);
+  // An ordinary batch, most of which is answered rightly, is learned as it is. So its statistics
+  // depend on no other batch, and that one can be erased exactly.
+  const Tensor known = labels < task.classes.old;
+  const auto mistakes = (was_wrong & known).sum().item<int64_t>();
+  if (mistakes > 0 && 2 * mistakes >= known.sum().item<int64_t>()) {
+    const Solved before{ledger_.by_class(limits(task.engine)), head_};
+    const Tensor shifts =
+        correction.apply(before, known).statistics.means - before.statistics.means;
+    if (shifts.any().item<bool>()) {
+      ledger_ = ledger_.shifted(task.tag, shifts);
+      head_ = solve_head(ledger_.by_class(limits(task.engine)), head_options(), task.engine);
+    }
     is_wrong = correction.margins(head()) <= 0;
   }
-  move_to(solved_.head.slots(""), task.engine.device());
+  move_to(head_.slots(""), task.engine.device());
   for (int64_t i = 0; i < labels.size(0); ++i) {
     ClassFindings& found = task.findings[labels[i].item<int64_t>()];
     found.still_wrong += is_wrong[i].item<int64_t>();
@@ -118,7 +133,7 @@ Network ClosedForm::network(const Engine& engine) const {
 }
 
 Slots ClosedForm::slots() {
-  return encoder().slots() + solved_.statistics.slots("statistics") + solved_.head.slots("head");
+  return encoder().slots() + ledger_.slots("statistics") + head_.slots("head");
 }
 
 void ClosedForm::upgrade(int /*format_version*/, NamedTensors& tensors) {
@@ -129,7 +144,7 @@ void ClosedForm::upgrade(int /*format_version*/, NamedTensors& tensors) {
 
 void ClosedForm::validate(int64_t classes, bool predicts_only) const {
   head().validate(classes);
-  if (!predicts_only) statistics().validate(classes);
+  if (!predicts_only) ledger_.validate(classes);
 }
 
 void ClosedForm::reconfigure(const Settings& before, const Engine& engine) {
@@ -137,7 +152,7 @@ void ClosedForm::reconfigure(const Settings& before, const Engine& engine) {
   declare_head(table);
   const auto changed = [&](const auto& option) { return before.at(option.first) != option.second; };
   if (!std::ranges::any_of(table.values(), changed)) return;
-  if (statistics().size() > 0 && !statistics().counts.any().item<bool>())
+  if (head_.classes() > ledger_.parts.size())
     fail<UsageError>("this model only predicts, so its head cannot be solved again");
   solve(engine);
 }
@@ -147,13 +162,15 @@ void ClosedForm::append(const StatisticalMethod& other) {
   if (theirs == nullptr || !encoder().same_as(theirs->encoder())) {
     fail("its features differ: use one backbone, or start each model with --features-from");
   }
+  if (privacy.epsilon != theirs->privacy.epsilon || privacy.delta != theirs->privacy.delta)
+    fail("its privacy.epsilon or privacy.delta differs");
   encoder().absorb(theirs->encoder());
-  solved_.statistics = statistics().followed_by(other.statistics());
+  ledger_ = ledger_.followed_by(theirs->ledger_, head_.classes());
 }
 
 void ClosedForm::regroup(const ClassGroups& groups, const Engine& engine) {
-  solved_.statistics = statistics().regrouped(groups, limits(engine));
-  on_new_statistics();
+  ledger_ = ledger_.regrouped(groups, limits(engine));
+  on_new_counts(ledger_.counts(std::ssize(groups)));
   solve(engine);
 }
 

@@ -3,7 +3,7 @@
 #include "encoders/encoder.hpp"
 #include "methods/feature_reader.hpp"
 #include "methods/method.hpp"
-#include "stats/correction.hpp"
+#include "methods/private_lesson.hpp"
 
 namespace reverie {
 
@@ -13,7 +13,7 @@ class ClosedForm : public StatisticalMethod {
   void declare(OptionTable& table) override;
   ImageShape input_shape(ImageShape native) const override { return encoder().input_shape(native); }
   void build(ImageShape input, Initializer& initializer) override;
-  void grow(const TaskClasses& classes, Initializer& initializer) override;
+  void grow(const TaskClasses& /*classes*/, Initializer& /*initializer*/) override {}
   void learn(const Task& task) override;
   Network network(const Engine& engine) const override;
   Slots slots() override;
@@ -22,10 +22,12 @@ class ClosedForm : public StatisticalMethod {
   void reconfigure(const Settings& before, const Engine& engine) override;
 
   Network features(const Engine& engine) const override { return encoder().network(engine); }
-  const Statistics& statistics() const override { return solved_.statistics; }
-  const Head& head() const override { return solved_.head; }
+  const Ledger& ledger() const override { return ledger_; }
+  const Head& head() const override { return head_; }
+  Traces traces() const override { return {.encoder = encoder().is_from_scratch()}; }
   void revisit(const Task& task) override;
   void append(const StatisticalMethod& other) override;
+  void erase(int64_t tag) override { ledger_ = ledger_.without_tag(tag); }
   void regroup(const ClassGroups& groups, const Engine& engine) override;
 
  protected:
@@ -36,16 +38,19 @@ class ClosedForm : public StatisticalMethod {
   /// Trains whatever the method has besides, once the encoder is fixed.
   virtual void train_extras(const Task& /*task*/) {}
 
-  /// Called whenever the classes' counts have changed.
-  virtual void on_new_statistics() {}
+  /// Called with each class's images whenever those have changed.
+  virtual void on_new_counts(const Tensor& /*counts*/) {}
 
   /// From a head to the model's logits for these images, whose features are given too.
   virtual std::function<Tensor(const Head&)> scorer(const Task& task, const Tensor& positions,
                                                     const Tensor& features) const;
 
+  PrivacyOptions privacy;  ///< Off, unless the method declares it.
+
  private:
   void declare_head(OptionTable& table);
   PartLimits limits(const Engine& engine) const;
+  HeadOptions head_options() const;
   void solve(const Engine& engine);
 
   /// Checks the images of a small lesson, and corrects those of known classes.
@@ -53,8 +58,10 @@ class ClosedForm : public StatisticalMethod {
 
   double held_out_;
   bool veiled_ = true;
+  bool is_colour_ = false;
   HeadOptions head_options_;
-  Solved solved_;
+  Ledger ledger_;
+  Head head_;
 };
 
 }  // namespace reverie

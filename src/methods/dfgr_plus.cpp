@@ -48,7 +48,6 @@ class DfgrPlus final : public ClosedForm {
   }
 
   void grow(const TaskClasses& classes, Initializer& initializer) override {
-    ClosedForm::grow(classes, initializer);
     experts_.grow(classes.total);
     generator_.grow(classes.total, initializer);
   }
@@ -61,6 +60,10 @@ class DfgrPlus final : public ClosedForm {
     if (!has_generator()) return {};
     const Tensor labels = at::arange(generator_.embeddings.size(0)).repeat_interleave(per_class);
     return generator_.sample(labels, kNoiseLimit, random, engine).unflatten(0, {-1, per_class});
+  }
+
+  Traces traces() const override {
+    return {.encoder = true, .networks = has_generator() || experts_.count() > 0};
   }
 
   Slots slots() override {
@@ -98,7 +101,7 @@ class DfgrPlus final : public ClosedForm {
     if (has_generator()) teach_generator(task);
   }
 
-  void on_new_statistics() override { experts_.calibrate(statistics().counts); }
+  void on_new_counts(const Tensor& counts) override { experts_.calibrate(counts); }
 
   std::function<Tensor(const Head&)> scorer(const Task& task, const Tensor& positions,
                                             const Tensor& features) const override {
@@ -113,7 +116,8 @@ class DfgrPlus final : public ClosedForm {
   void teach_generator(const Task& task) {
     // A known class is drawn anew only if most of its images are in this task.
     const Tensor& here = task.data.class_counts();
-    const Tensor drawn = (here >= statistics().counts) & (here >= kLeastImagesToDraw);
+    const Tensor drawn =
+        (here >= ledger().counts(task.classes.total)) & (here >= kLeastImagesToDraw);
     const Network trunk = frozen(encoder_.trunk());
     const ClassMatching matching(generator_, trunk, task.data, drawn, task.random.fork("targets"),
                                  task.engine);

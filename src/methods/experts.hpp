@@ -16,6 +16,7 @@ class Experts {
   void build(ImageShape input);
   void grow(int64_t classes);
 
+  int64_t count() const;
   bool are_trained() const { return schedule_.total_steps(1) > 0; }
   void learn(const Task& task, const TurnTraining& training);
 
@@ -43,7 +44,6 @@ class Experts {
 
  private:
   int64_t values_of_one() const;
-  int64_t count() const;
 
   /// The classes of each expert that votes, by its number.
   std::map<int64_t, Tensor> constituencies() const;

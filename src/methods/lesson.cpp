@@ -73,6 +73,14 @@ struct State {
   }
 };
 
+/// [images, warps, features]
+Tensor warped_features(const Lesson& lesson, const Tensor& positions, const Secret& secret) {
+  const Tensor images =
+      lesson.task.data.batch(positions).images.repeat_interleave(fitted::kWarpsPerImage, 0);
+  return lesson.reader.encode(warp_randomly(images, fitted::kWarpStrength, secret.fork("warps")))
+      .unflatten(0, {positions.size(0), -1});
+}
+
 /// Shows a small class's first images to the encoder under random warps. How those move the
 /// features stands in for the spread that the class cannot show yet, and their mean is a blurred
 /// image's features. `samples` are the features of the images at `positions`.
@@ -80,12 +88,7 @@ void add_warps(const Lesson& lesson, ClassPart& part, Tensor& samples, const Ten
                const Secret& secret) {
   const int64_t count = std::min(samples.size(0), fitted::kJitteredImages - part.count);
   if (count <= 0 || part.count + samples.size(0) >= fitted::kJitteredClass) return;
-  const Tensor images = lesson.task.data.batch(positions.slice(0, 0, count)).images;
-  const Tensor warped =
-      lesson.reader
-          .encode(warp_randomly(images.repeat_interleave(fitted::kWarpsPerImage, 0),
-                                fitted::kWarpStrength, secret.fork("warps")))
-          .unflatten(0, {count, -1});
+  const Tensor warped = warped_features(lesson, positions.slice(0, 0, count), secret);
   const Tensor blurred = warped.mean(1, true);
   const Tensor changes = (warped - blurred).flatten(0, 1);
   const Tensor mixtures = secret.fork("jitter").normal({fitted::kJitterRows, changes.size(0)});
@@ -104,11 +107,16 @@ std::pair<ClassPart, ClassPart> add_piece(const Lesson& lesson, State& state, co
   Tensor samples = are_frames ? scenes.means(features) : features;
   const Secret secret = lesson.task.data.secret(piece.positions);
   ClassPart part = state.all.part(piece.label);
-  if (lesson.encoder.is_from_scratch()) {
-    add_warps(lesson, part, samples,
-              are_frames ? piece.positions.index({scenes.firsts}) : piece.positions, secret);
+  const Tensor sources = are_frames ? piece.positions.index({scenes.firsts}) : piece.positions;
+  if (lesson.encoder.is_from_scratch()) add_warps(lesson, part, samples, sources, secret);
+  ClassPart whole = with_images(part, samples, lesson.limits, secret);
+  if (lesson.encoder.is_from_scratch() && lesson.blurs && part.count > 0 &&
+      samples.size(0) < fitted::kLeastImagesToMix) {
+    const ClassPart blurred =
+        with_images(part, warped_features(lesson, sources, secret).mean(1), lesson.limits, secret);
+    whole.directions = blurred.directions;
+    whole.probes = blurred.probes;
   }
-  const ClassPart whole = with_images(part, samples, lesson.limits, secret);
 
   // Whole scenes are held out, so that no held-out image has a twin among the rest.
   const int64_t held = piece.held_out * scenes.count() / features.size(0);
@@ -166,8 +174,7 @@ void report_findings(const Lesson& lesson, const State& state) {
     found.scenes = state.scenes[label].item<int64_t>();
     found.familiar = familiar[label].item<int64_t>();
     found.expected = expected[label].item<double>();
-    found.rebuildable =
-        lesson.encoder.is_from_scratch() && state.all.counts[label].item<int64_t>() <= 2;
+    found.rebuildable = state.all.counts[label].item<int64_t>() <= 2;
   }
 }
 

@@ -15,7 +15,7 @@ void Method::require_room(const Tensor& image, const Engine& engine) {
   double bytes = kCopiesToTrain * static_cast<double>(bytes_in(fixed));
   const StatisticalMethod* solved = statistical();
   if (solved != nullptr) {
-    const Tensor& means = solved->statistics().means;
+    const Tensor& means = solved->ledger().parts.means;
     bytes += (kCopiesToTrain * static_cast<double>(means.nbytes())) +
              (kMatricesToSolve * sizeof(float) * std::pow(means.size(1), 2));
   }

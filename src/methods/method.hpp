@@ -3,6 +3,7 @@
 #include "core/option_table.hpp"
 #include "nets/initializer.hpp"
 #include "stats/head.hpp"
+#include "stats/ledger.hpp"
 #include "train/task.hpp"
 
 namespace reverie {
@@ -13,6 +14,15 @@ struct Abilities {
   bool reads_images_once = false;
   /// Its tensors depend on how the classes were split into tasks, and not only on their number.
   bool grows_by_task = true;
+  /// If not 0, all that it keeps and finds of a task is (epsilon, delta)-differentially private.
+  double epsilon = 0;
+  double delta = 0;
+};
+
+/// What a method keeps of images besides their own part of the statistics.
+struct Traces {
+  bool encoder = false;   ///< It learned from the first task.
+  bool networks = false;  ///< Others have learned from any task.
 };
 
 /// A way to learn. The learner calls declare(), build(), and then grow() and learn() for each task.
@@ -80,14 +90,19 @@ class StatisticalMethod : public Method {
 
   /// From the input to the features that the statistics describe.
   virtual Network features(const Engine& engine) const = 0;
-  virtual const Statistics& statistics() const = 0;
+  virtual const Ledger& ledger() const = 0;
   virtual const Head& head() const = 0;
+
+  virtual Traces traces() const = 0;
 
   /// For images that it has learned before: gives more weight to any that it answers wrongly.
   virtual void revisit(const Task& task) = 0;
 
   /// Adds the classes of another model of the same method. Throws if their features differ.
   virtual void append(const StatisticalMethod& other) = 0;
+
+  /// Deletes a tag's statistics. regroup() must follow, and drop the classes that have no others.
+  virtual void erase(int64_t tag) = 0;
 
   /// Joins, reorders and drops classes, and solves the head again.
   virtual void regroup(const ClassGroups& groups, const Engine& engine) = 0;

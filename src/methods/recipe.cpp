@@ -10,14 +10,18 @@ namespace reverie {
 Recipe choose_recipe(const Recipe& given, const Dataset& first_task) {
   if (given.method != kAutomatic) return given;
   const Recipe analytic{"analytic", given.settings};
+  if (make_method(analytic.method, "standard", analytic.settings)->abilities().epsilon > 0)
+    return analytic;
   EncoderOptions encoder;
   if (given.settings.contains("backbone")) encoder.backbone = given.settings.at("backbone");
   encoder.choose(first_task.images().typical_shape());
   if (encoder.backbone != "none") return analytic;
 
   Recipe from_scratch{"dfgr-plus", given.settings};
-  std::erase_if(from_scratch.settings,
-                [](const auto& option) { return option.first.starts_with("backbone"); });
+  std::erase_if(from_scratch.settings, [](const auto& option) {
+    return option.first.starts_with("backbone") ||
+           (option.first.starts_with("privacy.") && option.first != "privacy.veil");
+  });
   from_scratch.settings["generator.steps"] = "0";
   try {
     const auto method = make_method(from_scratch.method, "standard", from_scratch.settings);

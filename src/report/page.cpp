@@ -74,15 +74,17 @@ void Page::fold(const std::string& title, bool open, const std::function<void()>
   fold_.clear();
 }
 
-void Page::write(const fs::path& path) const {
-  write_file(path, fmt::format(R"(<!DOCTYPE html>
+void Page::write(const fs::path& path, const Access& source) const {
+  write_file(path,
+             fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{0}</title><style>{1}{2}</style></head>
 <body><h1>{0}</h1>
 {3}</body></html>
 )",
-                               escaped(title_), kTheme, kStyle, body_));
+                         escaped(title_), kTheme, kStyle, body_),
+             source);
 
   const fs::path folder = fs::path(path).replace_extension().concat("-figures");
   std::error_code error;
@@ -93,7 +95,7 @@ void Page::write(const fs::path& path) const {
     if (name.starts_with("figure-") && name.ends_with(".svg") && !figures_.contains(name))
       fs::remove(old, error);
   }
-  for (const auto& [name, text] : figures_) write_file(folder / name, text);
+  for (const auto& [name, text] : figures_) write_file(folder / name, text, source);
 }
 
 }  // namespace reverie::report

@@ -22,7 +22,7 @@ class Page {
   void fold(const std::string& title, bool open, const std::function<void()>& fill);
 
   /// Also writes each figure into the folder NAME-figures beside it.
-  void write(const fs::path& path) const;
+  void write(const fs::path& path, const Access& source = {}) const;
 
  private:
   std::string title_;

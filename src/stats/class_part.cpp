@@ -27,6 +27,16 @@ int64_t probes_for(const ClassPart& part) {
                   fitted::kMostProbes);
 }
 
+int64_t directions_for(const ClassPart& part, PartLimits limits) {
+  const int64_t images = part.count - part.inherited;
+  if (!limits.veiled) return std::max<int64_t>(0, images - part.probes.size(0) - 1);
+  const int64_t most = limits.from_scratch ? images / fitted::kImagesPerDirectionFromScratch
+                                           : std::max(fitted::kUsualDirections,
+                                                      images / fitted::kImagesPerFurtherDirection);
+  return std::clamp<int64_t>(
+      (images - fitted::kImagesWithoutDirections) / fitted::kImagesPerDirection, 0, most);
+}
+
 /// Adds the count, the mean and its noise of `other` to `part`. Returns the row that the gap
 /// between the two means adds to the scatter (Chan, Golub and LeVeque), if both have images.
 Tensor merge_means(ClassPart& part, const ClassPart& other) {
@@ -45,17 +55,18 @@ Tensor merge_means(ClassPart& part, const ClassPart& other) {
 
 /// Makes the directions those of their own scatter plus that of `rows`.
 void truncate(ClassPart& part, const Tensor& rows, int64_t had, PartLimits limits) {
-  const int64_t images = part.count - part.inherited;
-  const int64_t earned = std::max<int64_t>(0, images - fitted::kImagesWithoutDirections);
-  const int64_t allowed = limits.veiled
-                              ? std::min(earned / fitted::kImagesPerDirection,
-                                         std::max(fitted::kUsualDirections,
-                                                  images / limits.images_per_further_direction))
-                              : std::max<int64_t>(0, images - part.probes.size(0) - 1);
+  const int64_t allowed = directions_for(part, limits);
   const Tensor all = at::cat({part.directions, rows});
   const int64_t rank = std::max(allowed, part.inherited > 0 ? had : 0);
   part.directions = principal_rows(all, std::min(rank, fitted::kMostDirections), limits.precision);
   part.missed += std::max(0.0, squared_norm(all) - squared_norm(part.directions));
+}
+
+/// `rows`, at about their own lengths, with a share of white noise.
+Tensor masked(const Tensor& rows, double share, const Secret& secret) {
+  if (share == 0) return rows;
+  const Tensor noise = secret.normal(rows.sizes()) * rows.square().mean(1, true).sqrt();
+  return (std::sqrt(1 - share) * rows) + (std::sqrt(share) * noise);
 }
 
 /// Takes probes out of `rows`, of which the first `centred` sum to zero, and returns the rest. New
@@ -106,7 +117,8 @@ ClassPart ClassPart::empty(int64_t features) {
           .directions = none,
           .probes = none,
           .distances = at::zeros({3}, at::kDouble),
-          .jitter = none};
+          .jitter = none,
+          .pull = none};
 }
 
 ClassPart with_images(ClassPart part, const Tensor& features, PartLimits limits,
@@ -120,9 +132,14 @@ ClassPart with_images(ClassPart part, const Tensor& features, PartLimits limits,
   const Tensor gap = merge_means(part, lesson);
   part.distances = part.distances + moments_of(gap.square().sum(1), gap.size(0)) +
                    moments_of(centred.square().sum(1) * ratio(images, images - 1), images - 1);
+  const int64_t had = part.probes.size(0);
   const Tensor rest =
       renew_probes(part, at::cat({centred, gap}), images, ratio(images, part.count), secret);
-  truncate(part, rest, part.directions.size(0), limits);
+  const bool is_few = limits.veiled && images < fitted::kLeastImagesToMix && images < part.count;
+  const double noise = is_few ? fitted::kNoiseShare : 0;
+  part.probes = at::cat({part.probes.slice(0, 0, had),
+                         masked(part.probes.slice(0, had), noise, secret.fork("probes"))});
+  truncate(part, masked(rest, noise, secret.fork("rows")), part.directions.size(0), limits);
   return part;
 }
 
@@ -131,33 +148,49 @@ ClassPart with_jitter(ClassPart part, const Tensor& jitter, int64_t images) {
   return part;
 }
 
-ClassPart joined(const ClassPart& first, const ClassPart& second, PartLimits limits) {
-  ClassPart part = first;
-  part.jitter = pooled_jitter(first.jitter, first.count, second.jitter, second.count);
-  const Tensor gap = merge_means(part, second);
-  part.inherited += second.inherited;
-  part.missed += second.missed;
-  part.distances =
-      first.distances + second.distances + moments_of(gap.square().sum(1), gap.size(0));
-
-  // Each side's probes are draws about its own mean. They stand for the whole in proportion to its
-  // images, once the gap between the means is added, with alternating signs.
-  const int64_t count = std::min(probes_for(part), first.probes.size(0) + second.probes.size(0));
-  const int64_t from_second = std::clamp<int64_t>(
-      std::lround(static_cast<double>(count) * ratio(second.count, part.count)),
-      std::max<int64_t>(0, count - first.probes.size(0)), std::min(count, second.probes.size(0)));
-  const int64_t from_first = count - from_second;
-  part.probes =
-      at::cat({first.probes.slice(0, 0, from_first), second.probes.slice(0, 0, from_second)});
-  if (gap.size(0) > 0) {
-    const Tensor signs = (1 - (2 * (at::arange(count) % 2))).unsqueeze(1);
-    part.probes = part.probes + (signs * gap / std::sqrt(static_cast<double>(part.count)));
+ClassPart joined(const std::vector<ClassPart>& parts, PartLimits limits) {
+  ClassPart whole = ClassPart::empty(parts[0].mean.size(0));
+  std::vector<Tensor> gaps;
+  std::vector<Tensor> pulls;
+  int64_t had = 0;
+  for (const ClassPart& part : parts) {
+    whole.jitter = pooled_jitter(whole.jitter, whole.count, part.jitter, part.count);
+    gaps.push_back(merge_means(whole, part));
+    pulls.push_back(part.pull);
+    whole.inherited += part.inherited;
+    whole.missed += part.missed;
+    whole.distances = whole.distances + part.distances +
+                      moments_of(gaps.back().square().sum(1), gaps.back().size(0));
+    had = std::max(had, part.directions.size(0));
   }
-  truncate(part,
-           at::cat({second.directions, gap, first.probes.slice(0, from_first),
-                    second.probes.slice(0, from_second)}),
-           std::max(first.directions.size(0), second.directions.size(0)), limits);
-  return part;
+  const Tensor all_pulls = at::cat(pulls);
+  whole.pull = all_pulls.sum(0, true).slice(0, 0, all_pulls.size(0));
+
+  // Each part supplies probes in proportion to its images. Its own are draws about its own mean, so
+  // they get that mean's offset. A part too small to have any gives its gap, which is a draw too.
+  const int64_t wanted = probes_for(whole);
+  std::vector<Tensor> probes = {whole.probes};
+  std::vector<Tensor> rows;
+  int64_t images = 0;
+  int64_t supplied = 0;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const ClassPart& part = parts[i];
+    images += part.count - part.inherited;
+    const int64_t due =
+        std::lround(static_cast<double>(wanted) * ratio(images, whole.count - whole.inherited)) -
+        supplied;
+    const bool gives_gap = part.probes.size(0) == 0 && part.count <= 2;
+    const Tensor own = part.probes.slice(0, 0, due);
+    probes.push_back(gives_gap ? gaps[i].slice(0, 0, due)
+                               : (std::sqrt(ratio(part.count - 1, part.count)) * own) +
+                                     (part.mean - whole.mean));
+    supplied += probes.back().size(0);
+    rows.insert(rows.end(), {part.directions, part.probes.slice(0, due),
+                             gaps[i].slice(0, gives_gap ? due : 0)});
+  }
+  whole.probes = at::cat(probes);
+  truncate(whole, at::cat(rows), had, limits);
+  return whole;
 }
 
 }  // namespace reverie

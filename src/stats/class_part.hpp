@@ -21,6 +21,9 @@ struct ClassPart {
   Tensor distances;
   /// [rows, features]: draws of the change that a small warp makes to an image's features.
   Tensor jitter;
+  /// [0 or 1, features]: what corrections add to the sum of the whole class's features, where the
+  /// part is too small a share of the class to carry that in its own mean.
+  Tensor pull;
   int64_t inherited = 0;  ///< Images whose spread is in Statistics::inherited_covariance.
   double noise = 0;       ///< The variance, for each feature, of any noise in the mean.
 
@@ -30,7 +33,7 @@ struct ClassPart {
 /// How much of its spread a part may keep.
 struct PartLimits {
   bool veiled = true;  ///< False keeps the images' whole span, up to fitted::kMostDirections.
-  int64_t images_per_further_direction = fitted::kImagesPerFurtherDirection;
+  bool from_scratch = false;
   at::ScalarType precision = at::kFloat;  ///< For the search for directions among many images.
 };
 
@@ -41,7 +44,7 @@ ClassPart with_images(ClassPart part, const Tensor& features, PartLimits limits,
 /// `part` with the `jitter` of `images` more images, which it has not counted yet.
 ClassPart with_jitter(ClassPart part, const Tensor& jitter, int64_t images);
 
-/// The part of both parts' images.
-ClassPart joined(const ClassPart& first, const ClassPart& second, PartLimits limits);
+/// The part of all the parts' images. Each must have some.
+ClassPart joined(const std::vector<ClassPart>& parts, PartLimits limits);
 
 }  // namespace reverie

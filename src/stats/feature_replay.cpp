@@ -70,7 +70,7 @@ PackedRows with_jitter(const PackedRows& probes, const Statistics& statistics) {
 }
 
 Replay Replay::of(const Statistics& statistics, const PackedRows& deviations, const Quadratic& head,
-                  double spread, const Engine& engine) {
+                  Spread spread, const Engine& engine) {
   const int64_t outputs =
       statistics.size() + (head.projections.weight.defined() ? head.projections.weight.size(0) : 0);
   const int64_t total = std::clamp(kMostLogits / outputs, kPooledDraws, kMostDraws);
@@ -79,6 +79,11 @@ Replay Replay::of(const Statistics& statistics, const PackedRows& deviations, co
   const Tensor classes = spaced(statistics.size(), total / each);
   const Tensor pooled = pooled_draws(statistics, deviations);
   const int64_t most = deviations.counts.max().item<int64_t>();
+  const Tensor shares = fitted::kLeastWidening +
+                        ((1 - fitted::kLeastWidening) * deviations.counts / fitted::kMostProbes);
+  const Tensor spreads =
+      (1 + ((spread.full - 1) * shares)) *
+      (1 + ((fitted::kInheritedSpread - 1) * statistics.inherited / statistics.counts));
   const Network layer = packed(sequence(head));
 
   std::vector<Tensor> logits;
@@ -100,7 +105,8 @@ Replay Replay::of(const Statistics& statistics, const PackedRows& deviations, co
                     pooled.index({places}).baddbmm_(mixtures, own.padded(mixtures.size(2))));
     const Tensor answers =
         forward(layer, features.flatten(0, 1), {engine}).unflatten(0, {-1, each});
-    logits.push_back(at::lerp(answers.mean(1, true), answers, spread));
+    logits.push_back(at::lerp(answers.mean(1, true), answers,
+                              spreads.index({some}).clamp_min(spread.least).view({-1, 1, 1})));
   }
   return {classes, at::cat(logits)};
 }

@@ -16,14 +16,19 @@ PackedRows probes_of(const Statistics& statistics, const Covariance& covariance)
 /// that entered blurred.
 PackedRows with_jitter(const PackedRows& probes, const Statistics& statistics);
 
+/// How much to multiply the replayed logits' deviations from their mean for each class.
+struct Spread {
+  double full = 1;  ///< For a class with all its probes.
+  double least = 0;
+};
+
 /// A head's answers to replayed features.
 struct Replay {
   Tensor classes;  ///< Those that were drawn from: all, unless there are very many.
   Tensor logits;   ///< [drawn classes, draws, classes]
 
-  /// `spread` multiplies the logits' deviations from their mean for each class.
   static Replay of(const Statistics& statistics, const PackedRows& deviations,
-                   const Quadratic& head, double spread, const Engine& engine);
+                   const Quadratic& head, Spread spread, const Engine& engine);
 
   /// [drawn classes, draws]: whether each draw is named rightly.
   Tensor correct() const;

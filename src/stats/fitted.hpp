@@ -12,15 +12,21 @@ namespace reverie::fitted {
 
 /// Each direction that a class keeps makes its training images easier to tell from others. Among
 /// its first images, a direction is mostly one image's own, so those earn none.
-inline constexpr int64_t kImagesWithoutDirections = 15;
-inline constexpr int64_t kImagesPerDirection = 3;
-/// Beyond this many, a direction takes more images: how many depends on the encoder.
+inline constexpr int64_t kImagesWithoutDirections = 19;
+inline constexpr int64_t kImagesPerDirection = 2;
+/// Beyond this many, a direction takes more images.
 inline constexpr int64_t kUsualDirections = 32;
 inline constexpr int64_t kImagesPerFurtherDirection = 40;
-inline constexpr int64_t kImagesPerFurtherDirectionFromScratch = 8;
+/// Features from scratch keep nearly all of an image, and more directions let it be rebuilt.
+inline constexpr int64_t kImagesPerDirectionFromScratch = 8;
 inline constexpr int64_t kMostDirections = 176;
 inline constexpr int64_t kImagesPerProbe = 20;
 inline constexpr int64_t kMostProbes = 8;
+
+/// A row that comes of fewer new images than this would be nearly one image's own, so it is mixed
+/// with noise, which takes this share of its squared length. From scratch they are blurred too.
+inline constexpr int64_t kLeastImagesToMix = 5;
+inline constexpr double kNoiseShare = 0.5;
 
 // Small classes from scratch, which are also seen through random warps.
 
@@ -50,19 +56,36 @@ inline constexpr double kWithinShare = 0.6;
 // Each class's own Gaussian.
 
 inline constexpr int64_t kOwnDirections = 12;
-inline constexpr double kOwnShare = 0.4;
+inline constexpr double kOwnShare = 0.3;
 
 // Feature replay.
 
 /// Real classes have heavier tails than Gaussians. Draws with this much more deviation are
 /// misclassified about as often as real images are.
-inline constexpr double kReplaySpread = 1.3;
+inline constexpr double kReplaySpread = 1.55;
+/// Draws from few probes have heavy tails already, so a class without any gets only this share of
+/// the widening.
+inline constexpr double kLeastWidening = 0.45;
+/// A covariance that all classes share lacks the directions in which each is confused.
+inline constexpr double kInheritedSpread = 1.2;
+/// Features made from scratch of colour images have heavier tails still, in classes of any size.
+inline constexpr double kLeastSpreadOfColourFromScratch = 1.95;
 /// A class is rare under this many images, if it is also under a quarter of the usual size.
 inline constexpr double kRareImages = 32;
 /// The share of the other classes' draws that all rare classes together may take.
 inline constexpr double kRareCost = 0.015;
 /// The most that a rare class gets back, as a multiple of its mean's expected error.
 inline constexpr double kMostRareCredit = 1.5;
+
+// Differential privacy.
+
+/// The shares of mu squared that go to the counts and to the scatter. The sums get the rest.
+inline constexpr double kCountShare = 0.1;
+inline constexpr double kScatterShare = 0.28;
+/// The variance taken to be missed: this share of that within classes, plus this multiple of the
+/// noise in a mean.
+inline constexpr double kPrivateRidge = 0.15;
+inline constexpr double kRidgePerNoise = 16;
 
 // Novelty.
 

@@ -1,6 +1,7 @@
 #include "stats/format_1.hpp"
 
 #include "core/fail.hpp"
+#include "stats/ledger.hpp"
 #include "stats/symmetric.hpp"
 
 namespace reverie {
@@ -35,7 +36,7 @@ void upgrade_format_1(NamedTensors& tensors, double unknown_distance) {
   const Tensor means = take("statistics.means", 2);
   const int64_t classes = means.size(0);
   const int64_t features = means.size(1);
-  Statistics statistics = Statistics::of({}, features).grown(classes);
+  Statistics statistics = Statistics::of({}, features).regrouped(ClassGroups(classes), {});
   statistics.means = means;
   statistics.counts = statistics.inherited = take("statistics.counts", 1);
   statistics.noise = take("statistics.noise", 1).to(at::kDouble);
@@ -63,7 +64,8 @@ void upgrade_format_1(NamedTensors& tensors, double unknown_distance) {
   head.novelty = novelty_of_format_1(statistics, variances, unknown_distance);
   head.recalls = at::full({classes}, -1.0F);
   head.rivals = at::full({classes}, -1, at::kLong);
-  tensors.merge(tensors_of(statistics.slots("statistics") + head.slots("head")));
+  Ledger ledger = Ledger::of(statistics);
+  tensors.merge(tensors_of(ledger.slots("statistics") + head.slots("head")));
 }
 
 }  // namespace reverie

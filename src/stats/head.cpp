@@ -175,7 +175,8 @@ Head solve_head(const Statistics& statistics, const HeadOptions& options, const 
   const PackedRows probes = probes_of(sorted, covariance);
   const PackedRows deviations = with_jitter(probes, sorted);
   const Tensor errors = mean_errors(sorted, probes, covariance);
-  Replay replay = Replay::of(sorted, deviations, head.layer(), options.replay_spread, engine);
+  Replay replay = Replay::of(sorted, deviations, head.layer(),
+                             {options.replay_spread, options.least_spread}, engine);
   // Draws lie about the stored mean, which real images miss by its error. That flatters their own
   // logit by as much as it costs real images.
   replay.logits.scatter_add_(2,
@@ -199,8 +200,9 @@ Head solve_head(const Statistics& statistics, const HeadOptions& options, const 
 
 double replayed_accuracy(const Statistics& statistics, const Head& head, const HeadOptions& options,
                          const Engine& engine) {
-  const Replay replay = Replay::of(statistics, with_jitter(statistics.probes, statistics),
-                                   head.layer(), options.replay_spread, engine);
+  const Replay replay =
+      Replay::of(statistics, with_jitter(statistics.probes, statistics), head.layer(),
+                 {options.replay_spread, options.least_spread}, engine);
   return replay.correct().to(at::kDouble).mean().item<double>();
 }
 

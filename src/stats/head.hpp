@@ -35,6 +35,7 @@ struct HeadOptions {
   int64_t own_directions = fitted::kOwnDirections;
   double own_share = fitted::kOwnShare;
   double replay_spread = fitted::kReplaySpread;
+  double least_spread = 0;
   double rare_cost = fitted::kRareCost;
   NoveltyOptions novelty = {.unknown_share = fitted::kUnknownShare};
 };

@@ -8,7 +8,8 @@ namespace {
 constexpr std::array kColumns = {&Statistics::counts,    &Statistics::means,
                                  &Statistics::missed,    &Statistics::distances,
                                  &Statistics::inherited, &Statistics::noise};
-constexpr std::array kRowSets = {&Statistics::directions, &Statistics::probes, &Statistics::jitter};
+constexpr std::array kRowSets = {&Statistics::directions, &Statistics::probes, &Statistics::jitter,
+                                 &Statistics::pulls};
 
 template <class Number>
 Tensor column(const std::vector<ClassPart>& parts, Number ClassPart::* field) {
@@ -46,6 +47,7 @@ Statistics Statistics::of(const std::vector<ClassPart>& parts, int64_t features)
           column(parts, &ClassPart::missed),
           stacked(parts, &ClassPart::distances, like.distances),
           packed(parts, &ClassPart::jitter, features),
+          packed(parts, &ClassPart::pull, features),
           column(parts, &ClassPart::inherited),
           column(parts, &ClassPart::noise)};
 }
@@ -53,10 +55,15 @@ Statistics Statistics::of(const std::vector<ClassPart>& parts, int64_t features)
 ClassPart Statistics::part(int64_t position) const {
   if (counts[position].item<int64_t>() == 0) return ClassPart::empty(features());
   const Tensor one = index_tensor({position});
-  return {counts[position].item<int64_t>(), means[position],
-          directions.select(one).all(),     probes.select(one).all(),
-          missed[position].item<double>(),  distances[position],
-          jitter.select(one).all(),         inherited[position].item<int64_t>(),
+  return {counts[position].item<int64_t>(),
+          means[position],
+          directions.select(one).all(),
+          probes.select(one).all(),
+          missed[position].item<double>(),
+          distances[position],
+          jitter.select(one).all(),
+          pulls.select(one).all(),
+          inherited[position].item<int64_t>(),
           noise[position].item<double>()};
 }
 
@@ -81,11 +88,6 @@ Statistics Statistics::followed_by(const Statistics& other) const {
   return both;
 }
 
-Statistics Statistics::grown(int64_t parts) const {
-  const Statistics blank = of({ClassPart::empty(features())}, features());
-  return followed_by(blank.select(at::zeros({parts - size()}, at::kLong)));
-}
-
 Statistics Statistics::with(const std::map<int64_t, ClassPart>& parts) const {
   const Tensor positions = at::arange(size());
   std::vector<ClassPart> fresh;
@@ -97,18 +99,20 @@ Statistics Statistics::with(const std::map<int64_t, ClassPart>& parts) const {
 }
 
 Statistics Statistics::regrouped(const ClassGroups& groups, PartLimits limits) const {
-  std::vector<int64_t> firsts;
-  std::map<int64_t, ClassPart> changed;
+  std::vector<ClassPart> fresh = {ClassPart::empty(features())};
+  std::vector<int64_t> positions;
   for (const std::vector<int64_t>& group : groups) {
-    if (group.size() > 1) {
-      ClassPart& whole = changed[std::ssize(firsts)] = part(group[0]);
-      for (std::size_t i = 1; i < group.size(); ++i) whole = joined(whole, part(group[i]), limits);
+    if (group.size() <= 1) {
+      positions.push_back(group.empty() ? size() : group[0]);
+      continue;
     }
-    firsts.push_back(group[0]);
+    std::vector<ClassPart> members;
+    members.reserve(group.size());
+    for (const int64_t position : group) members.push_back(part(position));
+    positions.push_back(size() + std::ssize(fresh));
+    fresh.push_back(joined(members, limits));
   }
-  Statistics chosen = select(index_tensor(firsts));
-  chosen.inherited_covariance = inherited_covariance;  // A joined part may be the one to inherit.
-  return chosen.with(changed);
+  return followed_by(of(fresh, features())).select(index_tensor(positions));
 }
 
 void Statistics::validate(int64_t parts) const {
@@ -116,8 +120,9 @@ void Statistics::validate(int64_t parts) const {
   for (const auto field : kColumns) {
     if ((this->*field).size(0) != parts) fail("its statistics do not match its classes");
   }
-  const int64_t triangle = inherited.any().item<bool>() ? features() * (features() + 1) / 2 : 0;
-  if (inherited_covariance.numel() != triangle ||
+  const int64_t triangle = features() * (features() + 1) / 2;
+  if ((inherited_covariance.numel() != 0 && inherited_covariance.numel() != triangle) ||
+      (pulls.counts > 1).any().item<bool>() ||
       ((inherited < 0) | (counts < inherited) | (counts <= probes.counts)).any().item<bool>()) {
     fail("its statistics do not match their counts");
   }
@@ -133,7 +138,7 @@ Slots Statistics::slots(const std::string& name) {
                          {name + ".inherited_covariance", &inherited_covariance}};
   return only_for_learning(on_host(of_any_length(columns)) +
                            directions.slots(name + ".directions") + probes.slots(name + ".probes") +
-                           jitter.slots(name + ".jitter"));
+                           jitter.slots(name + ".jitter") + pulls.slots(name + ".pulls"));
 }
 
 }  // namespace reverie

@@ -18,10 +18,11 @@ struct Statistics {
   Tensor missed;
   Tensor distances;
   PackedRows jitter;
+  PackedRows pulls;
   Tensor inherited;
   Tensor noise;
-  /// Format 1 kept only the mean of the classes' covariances. This is its lower triangle, row by
-  /// row, for as long as any part inherits from it; else it is empty.
+  /// Format 1 and private models keep only one covariance for all classes. This is its lower
+  /// triangle, row by row, for as long as any part inherits from it; else it is empty.
   Tensor inherited_covariance = at::empty({0});
 
   static Statistics of(const std::vector<ClassPart>& parts, int64_t features);
@@ -37,13 +38,10 @@ struct Statistics {
   /// The parts of `other` after these.
   Statistics followed_by(const Statistics& other) const;
 
-  /// With parts without images at the end, until there are `parts`.
-  Statistics grown(int64_t parts) const;
-
   /// With each of `parts` in the place of the one at its position.
   Statistics with(const std::map<int64_t, ClassPart>& parts) const;
 
-  /// Joins, reorders and drops parts.
+  /// Joins, reorders and drops parts. An empty group gives a part without images.
   Statistics regrouped(const ClassGroups& groups, PartLimits limits) const;
 
   /// Throws unless the tensors, which came from a file, agree on `parts` parts.

@@ -8,6 +8,7 @@ namespace {
 // Saving takes at most about this share of the time.
 constexpr int kWorkPerSave = 30;
 constexpr int64_t kFinished = -1;
+constexpr const char* kFormat = "reverie-checkpoint";
 
 Slots prefixed(Slots slots, const std::string& prefix) {
   for (Slot& slot : slots) slot.name.insert(0, prefix);
@@ -16,13 +17,21 @@ Slots prefixed(Slots slots, const std::string& prefix) {
 
 }  // namespace
 
+void remove_checkpoint(const fs::path& path) {
+  std::error_code ignored;
+  const std::string format = read_metadata(path)["format"];
+  if (format == kFormat || (format.empty() && path.string().ends_with(kCheckpointEnding)))
+    fs::remove(path, ignored);
+}
+
 CheckpointFile::CheckpointFile(std::string job, const Engine& engine)
     : path_(engine.runtime().checkpoint_file),
-      contents_{{{"format", "reverie-checkpoint"}, {"job", std::move(job)}}, {}},
+      contents_{{{"format", kFormat}, {"job", std::move(job)}}, {}},
       interval_(std::chrono::duration_cast<Clock::duration>(
           std::chrono::duration<double>(engine.runtime().checkpoint_seconds))),
       due_(Clock::now() + interval_) {
   if (!fs::exists(path_)) return;
+  require_own_file(path_, kFormat, kCheckpointEnding);
   try {
     TensorFile found = read_tensor_file(path_);
     if (found.metadata != contents_.metadata) fail("it is of other images or settings");
@@ -37,7 +46,7 @@ void CheckpointFile::save(const NamedTensors& unfinished) {
   const Clock::time_point start = Clock::now();
   TensorFile all = contents_;
   all.tensors.insert(unfinished.begin(), unfinished.end());
-  write_tensor_file(path_, all);
+  write_tensor_file(path_, all, {.mode = 0600});  // Only whoever began the task can go on with it.
   const Clock::duration taken = Clock::now() - start;
   due_ = Clock::now() +
          (interval_.count() > 0 ? std::max(interval_, kWorkPerSave * taken) : interval_);

@@ -7,6 +7,9 @@
 
 namespace reverie {
 
+/// Does nothing if `path` holds something else.
+void remove_checkpoint(const fs::path& path);
+
 /// The progress of one call to `learn`. That call is a fixed sequence of stretches of work, with
 /// cheap and repeatable code between them. To resume, it is made again: finished stretches get
 /// their results from here, and the one that was cut off goes on.

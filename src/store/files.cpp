@@ -32,12 +32,12 @@ fs::path new_draft(const fs::path& path) {
   return hidden_beside(path, fmt::format("{:0{}x}.tmp", std::random_device()(), kDraftDigits));
 }
 
-/// Those that killed writers left of the file, its checkpoint and its previous version.
+/// Those that killed writers left of the file and of those beside it.
 void remove_drafts(const fs::path& path) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), ignored)) {
     const std::string name = entry.path().filename().string();
-    for (const char* kind : {"", "checkpoint.", "previous."}) {
+    for (const char* kind : {"", "checkpoint.", "previous.", "seen."}) {
       const std::string start = hidden_beside(path, kind).filename().string();
       if (name.starts_with(start) &&
           name.find_first_not_of("0123456789abcdef", start.size()) == start.size() + kDraftDigits &&
@@ -48,9 +48,33 @@ void remove_drafts(const fs::path& path) {
   }
 }
 
+void refuse_tensor_file(const fs::path& path) {
+  // The top bytes of the header's length, and then the header.
+  if (first_bytes(path, 10).ends_with(std::string_view("\0\0\0\0{\"", 6)))
+    fail("'{}' holds a model, which this would replace; choose another name", path.string());
+}
+
 }  // namespace
 
+std::string first_bytes(const fs::path& path, std::size_t count) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return "";
+  std::string bytes(count, '\0');
+  bytes.resize(
+      std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
+  return bytes;
+}
+
+void refuse_dangling_link(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_symlink(path, ignored) && !fs::exists(path, ignored)) {
+    fail("'{}' is a link to '{}', which cannot be found; is its volume mounted?", path.string(),
+         fs::read_symlink(path, ignored).string());
+  }
+}
+
 fs::path write_target(const fs::path& path) {
+  refuse_dangling_link(path);
   std::error_code error;
   const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) fail("cannot write '{}': {}", path.string(), error.message());
@@ -72,11 +96,23 @@ void check_output(const fs::path& path, std::initializer_list<std::string_view> 
   if (std::ranges::count(extensions, ascii_lower(path.extension().string())) == 0) {
     fail<UsageError>("'{}' must end in {}", path.string(), *extensions.begin());
   }
+  refuse_tensor_file(path);
+  const fs::path target = write_target(path);
+  if (fs::exists(target) &&
+      std::ranges::count(extensions, ascii_lower(target.extension().string())) == 0) {
+    fail("'{}' is a link to '{}', which this would replace; choose another name", path.string(),
+         target.string());
+  }
   const AtomicFile trial(path);
 }
 
-fs::path previous_of(const fs::path& model) {
-  return write_target(model).concat(".previous");
+fs::path beside(const fs::path& model, const char* ending) {
+  return write_target(model).concat(ending);
+}
+
+void remove_file(const fs::path& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT)
+    fail("cannot remove '{}': {}", path.string(), errno_text());
 }
 
 void replace_file(const fs::path& from, const fs::path& to) {
@@ -90,6 +126,7 @@ void replace_file(const fs::path& from, const fs::path& to) {
 }
 
 void require_readable(const fs::path& path) {
+  refuse_dangling_link(path);
   if (::access(path.c_str(), R_OK) != 0) fail("cannot read '{}': {}", path.string(), errno_text());
   if (fs::is_directory(path)) fail("cannot read '{}': it is a folder", path.string());
   if (!fs::is_regular_file(path)) fail("cannot read '{}': it is not a regular file", path.string());
@@ -116,14 +153,12 @@ fs::path cache_home() {
   return cache.empty() ? fs::path(environment("HOME")) / ".cache" : fs::path(cache);
 }
 
-AtomicFile::AtomicFile(const fs::path& path)
-    : given_(path), path_(write_target(path)), draft_(new_draft(path_)) {
-  struct stat old{};
-  const bool replaces = ::stat(path_.c_str(), &old) == 0;
-  const mode_t mode = replaces ? old.st_mode & 0777U : 0666U;
-  descriptor_ = ::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+AtomicFile::AtomicFile(const fs::path& path, const Access& access)
+    : given_(path),
+      path_(write_target(path)),
+      draft_(new_draft(path_)),
+      descriptor_(access.create(draft_)) {
   if (descriptor_ < 0) fail_with_errno();
-  if (replaces) ::fchmod(descriptor_, mode);  // Undoes the umask; some file systems have no modes.
 }
 
 AtomicFile::~AtomicFile() {
@@ -139,34 +174,32 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
-void AtomicFile::commit(Previous previous) {
+void AtomicFile::commit(const std::function<void()>& when_written) {
   if (::fsync(descriptor_) != 0) fail_with_errno();
-  // Before the rename: a kill between the two then leaves nothing to undo, not an older model.
-  if (previous == Previous::keep && fs::exists(path_)) {
-    keep_previous();
-  } else if (previous != Previous::ignore && ::unlink(previous_of(path_).c_str()) != 0 &&
-             errno != ENOENT) {
-    fail_with_errno();
-  }
+  if (when_written) when_written();
   replace_file(draft_, path_);
-}
-
-void AtomicFile::keep_previous() const {
-  const fs::path link = new_draft(path_);
-  if (::link(path_.c_str(), link.c_str()) != 0)
-    return write_file(previous_of(path_), read_file(path_));  // As on FAT.
-  replace_file(link, previous_of(path_));
-  ::unlink(link.c_str());  // Renaming leaves it if the two are links to one file.
 }
 
 void AtomicFile::fail_with_errno() const {
   fail("cannot write '{}': {}", given_.string(), errno_text());
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-  AtomicFile file(path);
+void write_file(const fs::path& path, std::string_view bytes, const Access& source) {
+  refuse_tensor_file(path);
+  AtomicFile file(path, source.for_output(path));
   file.write(bytes);
   file.commit();
+}
+
+void link_or_copy(const fs::path& file, const fs::path& link) {
+  const fs::path draft = new_draft(file);
+  if (::link(file.c_str(), draft.c_str()) != 0) {  // As on FAT.
+    AtomicFile copy(link, Access::of(file));
+    copy.write(read_file(file));
+    return copy.commit();
+  }
+  replace_file(draft, link);
+  ::unlink(draft.c_str());  // Renaming leaves it if the two are links to one file.
 }
 
 WriteLock::WriteLock(const fs::path& model) : path_(hidden_beside(write_target(model), "lock")) {

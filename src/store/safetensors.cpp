@@ -131,7 +131,8 @@ std::string hash_of(const Tensor& bytes) {
   return hexadecimal(XXH3_128bits(bytes.const_data_ptr(), bytes.nbytes()));
 }
 
-void write_tensor_file(const fs::path& path, const TensorFile& contents, Previous previous) {
+void write_tensor_file(const fs::path& path, const TensorFile& contents, const Access& access,
+                       const std::function<void()>& when_written) {
   nlohmann::ordered_json header;
   header["__metadata__"]["checksum"] = std::string(kChecksumDigits, '0');
   for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
@@ -160,10 +161,31 @@ void write_tensor_file(const fs::path& path, const TensorFile& contents, Previou
   std::memcpy(head.data(), &length, kLengthBytes);
   head.replace(kChecksumAt, kChecksumDigits, checksum(head, tensors));
 
-  AtomicFile file(path);
+  AtomicFile file(path, access);
   file.write(head);
   for (const Tensor& tensor : tensors) file.write(bytes_of(tensor));
-  file.commit(previous);
+  file.commit(when_written);
+}
+
+std::map<std::string, std::string> read_metadata(const fs::path& path) {
+  const std::string start = first_bytes(path, kChecksumAt);
+  if (start.size() < kChecksumAt || !start.ends_with(kHeaderStart)) return {};
+  std::uint64_t length = 0;
+  std::memcpy(&length, start.data(), kLengthBytes);
+  if (length > kMaxHeaderBytes) return {};
+  try {
+    return parse_shallow_json(first_bytes(path, kLengthBytes + length).substr(kLengthBytes))
+        .at("__metadata__");
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+void require_own_file(const fs::path& path, const std::string& format, const char* ending) {
+  if (first_bytes(path, 1).empty()) return;
+  const std::string found = read_metadata(path)["format"];
+  if (found == format || (found.empty() && fs::canonical(path).string().ends_with(ending))) return;
+  fail("'{}' holds something else, which would be lost; move it away", path.string());
 }
 
 TensorFile read_tensor_file(const fs::path& path) {

@@ -24,8 +24,9 @@ struct ClassFindings {
   Tally answers_before;   ///< The earlier model's answers, but for images that it called unknown.
   int64_t familiar = 0;   ///< Images that were as typical to the earlier model as its own.
   int64_t corrected = 0;  ///< Of a small lesson: images given more weight, to be answered rightly.
-  int64_t still_wrong = 0;   ///< Of a small lesson: images that are answered wrongly even now.
-  bool rebuildable = false;  ///< It has too few images to hide each other.
+  int64_t still_wrong = 0;     ///< Of a small lesson: images that are answered wrongly even now.
+  bool rebuildable = false;    ///< It has too few images to hide each other.
+  int64_t released_count = 0;  ///< Under differential privacy: its images, with noise.
 };
 
 using Findings = std::map<int64_t, ClassFindings>;
@@ -37,6 +38,8 @@ struct Task {
   Random random;
   const Engine& engine;
   Findings& findings;
+  std::span<const std::string> names = {};  ///< Of the model's classes, for messages.
+  int64_t tag = 0;  ///< Stands for the name that the task is kept under, or is 0.
 
   bool is_first() const { return classes.old == 0; }
   void train(const Phase& phase) const { reverie::train(phase, random, engine); }

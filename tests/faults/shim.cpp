@@ -28,29 +28,38 @@ bool fails(int descriptor) {
       std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), ignored));
 }
 
-template <class Result, class First, class... Rest>
-Result call(const char* name, First first, Rest... rest) {
-  return fails(first) ? -1
-                      : reinterpret_cast<Result (*)(First, Rest...)>(::dlsym(RTLD_NEXT, name))(
-                            first, rest...);
+/// A file's later writes are like its second, and would only make the tests slow.
+bool is_third_write(int descriptor, bool writes) {
+  static int last = -1;
+  static int count = 0;
+  count = writes && descriptor == last ? count + 1 : static_cast<int>(writes);
+  last = descriptor;
+  return count > 2;
+}
+
+template <class Result, class... Arguments>
+Result call(const char* name, bool fail, Arguments... arguments) {
+  return fail ? -1
+              : reinterpret_cast<Result (*)(Arguments...)>(::dlsym(RTLD_NEXT, name))(arguments...);
 }
 
 }  // namespace
 
 extern "C" {
 ssize_t write(int descriptor, const void* bytes, size_t size) {
-  return call<ssize_t>("write", descriptor, bytes, size);
+  return call<ssize_t>("write", !is_third_write(descriptor, true) && fails(descriptor), descriptor,
+                       bytes, size);
 }
 int fsync(int descriptor) {
-  return call<int>("fsync", descriptor);
+  return call<int>("fsync", !is_third_write(descriptor, false) && fails(descriptor), descriptor);
 }
 int rename(const char* from, const char* to) noexcept {
-  return call<int>("rename", from, to);
+  return call<int>("rename", fails(from), from, to);
 }
 int link(const char* from, const char* to) noexcept {
-  return call<int>("link", from, to);
+  return call<int>("link", fails(from), from, to);
 }
 int unlink(const char* path) noexcept {
-  return call<int>("unlink", path);
+  return call<int>("unlink", fails(path), path);
 }
 }

@@ -171,6 +171,31 @@ TEST_F(Backbone, EmbeddedWeightsNeedNoFolder) {
   EXPECT_EQ(confidence(Learner::load(scratch_ / "model")), from_folder);
 }
 
+TEST_F(Backbone, WeightsCanBeEmbeddedLaterAndSurviveAMerge) {
+  const std::string model = scratch_ / "model";
+  learned(folder("net", tiny_dinov2(0))).save(model);
+  Learner other = Learner::load(model).without_classes();
+  other.learn(patterns({{"c", 12}}));
+  ASSERT_EQ(run({"tune", model, "--embed-backbone"}).status, 0);
+  fs::remove_all(scratch_ / "net");
+  other.merge(Learner::load(model));
+  other.save(scratch_ / "merged");
+  EXPECT_EQ(Learner::load(scratch_ / "merged").evaluate(probe_).accuracy, 1);
+}
+
+TEST_F(Backbone, AFolderDoesNotReplaceTheHubName) {
+  const Server server([&](const std::string& path) { return hub(path); });
+  set("HF_ENDPOINT", server.url());
+  set("HF_HUB_OFFLINE", "");
+  Learner learner = learned("some/net");
+  learner.configure({.settings = {{"backbone", folder("copy", tiny_dinov2(0))}}});
+  learner.save(scratch_ / "model");
+  EXPECT_EQ(learner.info().settings.at("backbone"), "some/net");
+  EXPECT_EQ(learner.info().settings.at("backbone.revision"), commit_);
+  fs::remove_all(scratch_ / "copy");
+  EXPECT_EQ(Learner::load(scratch_ / "model").evaluate(probe_).accuracy, 1);
+}
+
 TEST_F(Backbone, DownloadsOnceIntoTheHubCache) {
   const Server server([&](const std::string& path) { return hub(path); });
   set("HF_ENDPOINT", server.url());

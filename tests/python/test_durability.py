@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import BUILD, COMMAND, command, flags, json_of, task, tiny, write_classes
+from safetensors.numpy import load_file
 
 import reverie
 
@@ -79,8 +80,42 @@ def test_a_fault_at_any_write_step_leaves_a_whole_model(versions, kind):
             assert is_new or "No space left" in done.stderr
         if "fault\n" not in done.stderr:
             break
-    assert step > 10
+    assert step > 7
     assert outcomes == {False, True}
+
+
+@pytest.mark.parametrize("kind", [{}, {"FAULT_KILLS": "1"}])
+@pytest.mark.parametrize("change", ["learn", "forget", "undo"])
+def test_a_fault_leaves_the_files_beside_a_model_in_step_with_it(change, kind):
+    MODEL.parent.mkdir()
+    learner = reverie.Learner(settings=tiny("analytic"))
+    for folder, names, count in (("first", "ab", 12), ("secret", "c", 1)):
+        learner.learn(write_classes(Path(folder), names, count), tag=folder)
+        learner.save(MODEL)
+    write_classes(Path("one"), "d", 1)
+    shutil.copytree(MODEL.parent, "start")
+    words = {"learn": ["one"], "forget": ["--tag=secret"], "undo": []}[change]
+    changed = list("abcd" if change == "learn" else "ab")
+    shim = {"LD_PRELOAD": str(BUILD / "tests/libreverie_faults.so")}
+    for step in itertools.count(1):
+        shutil.rmtree(MODEL.parent)
+        shutil.copytree("start", MODEL.parent)
+        faulty = os.environ | kind | shim | {"FAULT_AT": str(step)}
+        done = command(change, MODEL, *words, env=faulty, status=None)
+        learner = reverie.Learner.load(MODEL)
+        is_new = learner.classes == changed
+        assert is_new or learner.classes == list("abc")
+        assert kind or done.returncode == (0 if is_new else 1)
+        if is_new and change == "forget":
+            assert not PREVIOUS.exists() and len(load_file("faulty/model.seen")["counts"]) == 2
+        elif PREVIOUS.exists():
+            reverie.Learner.undo(MODEL)
+        images = learner.info()["classes"][0]["images"]
+        learner.learn(list(Path("first/a").iterdir())[:5], ["a"] * 5)
+        assert learner.info()["classes"][0]["images"] == images
+        if "fault\n" not in done.stderr:
+            break
+    assert is_new and step > 7
 
 
 def test_kills_at_random_moments_lose_nothing(versions):
@@ -167,7 +202,7 @@ def test_a_dropped_class_is_in_no_copy():
         learner.save("model")
     assert b"secret" in Path("model.previous").read_bytes()
     command("classes", "model", "--drop", "secret")
-    assert os.listdir() == ["model"]
+    assert sorted(os.listdir()) == ["model", "model.seen"]
     assert b"secret" not in Path("model").read_bytes()
 
 

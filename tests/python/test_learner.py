@@ -150,6 +150,15 @@ def test_ctrl_c_leaves_the_learner_as_it_was_while_other_threads_run():
     assert answers[0] in "ab"
 
 
+def test_a_copy_is_the_same_learner_and_leaves_its_checkpoint():
+    assert pickle.loads(pickle.dumps(reverie.Learner())).info()["method"] == "auto"
+    made = reverie.Learner(settings=tiny("analytic"), checkpoint="work.checkpoint")
+    made.learn(*task("ab"))
+    Path("work.checkpoint").write_text("unfinished")
+    assert pickle.loads(pickle.dumps(made)).info() == made.info()
+    assert Path("work.checkpoint").exists()
+
+
 def test_warnings_and_errors_are_pythons():
     with pytest.warns(reverie.ReverieWarning, match="known to forget"):
         reverie.Learner("naive", settings=tiny("naive"), progress=True).learn(*task("ab"))

@@ -40,9 +40,42 @@ def audit(count, veiled):
 
 @pytest.mark.parametrize("count", [1, 5, 24])
 def test_the_audit_rebuilds_images_only_without_the_veil(count):
-    assert audit(count, veiled=False)["copies"] > 0
+    assert "gives training images away" in audit(count, veiled=False)["verdict"]
     assert audit(count, veiled=True)["copies"] == 0
     assert Image.open("pairs.png").height > 28
+
+
+@pytest.mark.parametrize("count", [22, 40])
+def test_images_that_came_one_at_a_time_are_not_rebuilt(count):
+    bags = garments("train", BAG, count)
+    learner = reverie.Learner("analytic", settings={"filters.width": 8})
+    for image in bags:
+        learner.learn([image], [BAG])
+    others = reverie.Dataset(garments("t10k", BAG, 100), [BAG] * 100)
+    assert learner.audit(reverie.Dataset(bags, [BAG] * count), others)["copies"] == 0
+
+
+@pytest.mark.parametrize("count", [40, 100])
+def test_no_image_of_a_middling_class_is_rebuilt(count):
+    assert audit(count, veiled=True)["copies"] == 0
+
+
+def test_the_audit_finds_a_class_of_one_and_nothing_of_a_dropped_class():
+    def vectors(sizes, seed):
+        labels = np.repeat(list(sizes), list(sizes.values()))
+        noise = np.random.default_rng(seed).normal(size=(len(labels), 300))
+        return reverie.Dataset.from_vectors(np.eye(300)[labels] * 9 + noise, labels)
+
+    learner = reverie.Learner()
+    for seed, sizes in enumerate([{0: 1}, {1: 100}, {2: 100}]):
+        learner.learn(vectors(sizes, seed))
+    alone = learner.audit(vectors({0: 1}, 0), vectors({0: 9}, 9))
+    assert alone["exposed"] == 1 and "holds the features of 1" in alone["verdict"]
+    sets = vectors({2: 100}, 2), vectors({2: 100}, 9)
+    assert "whether that image was learned" in learner.audit(*sets)["verdict"]
+    learner.drop_classes(["2"])
+    dropped = learner.audit(*sets)
+    assert dropped["membership_auc"] < 0.6 and "could not tell" in dropped["verdict"]
 
 
 def test_the_audit_tells_a_model_that_memorises_from_chance():
