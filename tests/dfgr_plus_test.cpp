@@ -75,7 +75,7 @@ TEST(DfgrPlus, AClassKeepsOnlyTheDirectionsThatTheVeilAllows) {
     const Learner learner = after({patterns({{"a", 9}, {"b", 27}, {"c", 130}})}, small(settings));
     return stored(learner).at("statistics.directions.counts");
   };
-  EXPECT_TRUE(kept({}).equal(index_tensor({0, 3, 16})));
+  EXPECT_TRUE(kept({}).equal(index_tensor({1, 3, 16})));
   EXPECT_TRUE(kept({{"privacy.veil", "false"}}).equal(index_tensor({7, 24, 122})));
 }
 

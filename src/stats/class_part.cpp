@@ -33,8 +33,11 @@ int64_t directions_for(const ClassPart& part, PartLimits limits) {
   const int64_t most = limits.from_scratch ? images / fitted::kImagesPerDirectionFromScratch
                                            : std::max(fitted::kUsualDirections,
                                                       images / fitted::kImagesPerFurtherDirection);
+  // The first images from scratch are blurred, so one direction of theirs is safe.
+  const int64_t least = limits.from_scratch && images >= fitted::kBlurredImages ? 1 : 0;
   return std::clamp<int64_t>(
-      (images - fitted::kImagesWithoutDirections) / fitted::kImagesPerDirection, 0, most);
+      (images - fitted::kImagesWithoutDirections) / fitted::kImagesPerDirection, least,
+      std::max(least, most));
 }
 
 /// Adds the count, the mean and its noise of `other` to `part`. Returns the row that the gap
