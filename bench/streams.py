@@ -24,6 +24,7 @@ RARE = (10, 5, 1)
 STREAMED_CLASSES = 5
 STREAMED_IMAGES = 20
 CORRECTIONS = 10
+AUDITED_SIZES = (5, 20, 100, 300)
 
 
 class Draw:
@@ -177,9 +178,51 @@ def factory(draw: Draw) -> Figures:
     }
 
 
+def whole(draw: Draw) -> Figures:
+    """All the images, in ten tasks or one for each class."""
+    tasks = [
+        draw.pool.of(each) for each in np.array_split(draw.classes, min(10, len(draw.classes)))
+    ]
+    result = draw.learned(*tasks).evaluate(draw.scored.dataset())
+    return {"accuracy": result["balanced_accuracy"], "calibration": result["calibration_error"]}
+
+
+def membership(draw: Draw) -> Figures:
+    """The audit's AUCs for classes of several sizes, and for dropped ones. Not for pixels."""
+    figures: Figures = {}
+    for size in AUDITED_SIZES if draw.pool.x.ndim == 2 else ():
+        enough = [label for label in draw.classes if np.sum(draw.pool.y == label) >= size][:10]
+        if len(enough) < 2:
+            continue
+        training = draw.pool.first(dict.fromkeys(enough, size))
+        learner = draw.learned(training)
+        audit = learner.audit(training.dataset(), draw.scored.dataset())
+        figures |= {
+            f"of {size}": audit["membership_auc"],
+            f"informed {size}": audit["informed_auc"],
+        }
+        if size == 100:
+            gone = enough[: len(enough) // 2]
+            learner.drop_classes([str(label) for label in gone])
+            audit = learner.audit(training.of(gone).dataset(), draw.scored.of(gone).dataset())
+            figures["dropped"] = audit["membership_auc"]
+    return figures
+
+
 CASES: dict[str, Callable[[Draw], Figures]] = {
     case.__name__: case
-    for case in (balanced, few, rare, tail, singles, corrections, unknown, factory)
+    for case in (
+        balanced,
+        few,
+        rare,
+        tail,
+        singles,
+        corrections,
+        unknown,
+        factory,
+        whole,
+        membership,
+    )
 }
 
 
@@ -187,9 +230,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="+", help="files from stream_sets.py")
     parser.add_argument("--part", choices=["validation", "test"], default="validation")
-    parser.add_argument("--cases", choices=CASES, nargs="+", default=list(CASES))
+    parser.add_argument(
+        "--cases", choices=CASES, nargs="+", default=[case for case in CASES if case != "whole"]
+    )
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--sweep", help="an option and its values, as head.ridge=0.5,1,2")
+    parser.add_argument("--epsilon", help="for differential privacy")
     arguments = parser.parse_args()
     if arguments.sweep and arguments.part == "test":
         parser.error("settings are chosen on the validation part")
@@ -197,6 +243,8 @@ def main() -> None:
     name, _, values = (arguments.sweep or "").partition("=")
     for path in arguments.sets:
         for settings in [{name: value} for value in values.split(",")] if name else [{}]:
+            if arguments.epsilon:
+                settings["privacy.epsilon"] = arguments.epsilon
             draws = [Draw(path, arguments.part, seed, settings) for seed in range(arguments.draws)]
             for case in arguments.cases:
                 if results := [figures for draw in draws if (figures := CASES[case](draw))]:
