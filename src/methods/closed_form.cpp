@@ -30,8 +30,9 @@ void ClosedForm::declare_head(OptionTable& table) {
             "Each class is widened along this many of its own directions. 0 gives a linear head.");
   table.add("head.own_share", head.own_share, {0, 100},
             "Of a class's variance along those directions, added to the shared covariance.");
-  table.add("head.rare_cost", head.rare_cost, {0, 1},
-            "The share of the other classes' images that rare classes may take by their biases.");
+  table.add(
+      "head.rare_cost", head.rare_cost, {0, 1},
+      "The share of the other classes' images that a few rare classes may take by their biases.");
   table.add("replay.spread", head.replay_spread, {0.1, 10},
             "Widens replayed features, for real images' heavier tails. 1 is Gaussian.");
   table.add("unknown.share", head.novelty.unknown_share, {1e-6, 0.5},

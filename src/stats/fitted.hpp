@@ -74,6 +74,9 @@ inline constexpr double kLeastSpreadOfColourFromScratch = 1.95;
 inline constexpr double kRareImages = 32;
 /// The share of the other classes' draws that all rare classes together may take.
 inline constexpr double kRareCost = 0.015;
+/// Beyond this many rare classes, that share grows with the root of their number, to this multiple.
+inline constexpr double kFewRareClasses = 5;
+inline constexpr double kMostRareCosts = 3;
 /// The most that a rare class gets back, as a multiple of its mean's expected error.
 inline constexpr double kMostRareCredit = 1.5;
 

@@ -1,5 +1,6 @@
 #include "stats/head.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.hpp"
@@ -87,6 +88,12 @@ Tensor rare_classes(const Statistics& statistics) {
   const Tensor counts = statistics.counts.to(at::kDouble);
   const Tensor usual = counts.square().sum() / counts.sum();  // That of a random image's class.
   return (counts < fitted::kRareImages) & (4 * counts < usual);
+}
+
+/// More rare classes need more room, up to a limit.
+double cost_of(const Tensor& rare, double usual) {
+  return usual * std::clamp(std::sqrt(rare.sum().item<double>() / fitted::kFewRareClasses), 1.0,
+                            fitted::kMostRareCosts);
 }
 
 void judge(Head& head, const Replay& replay) {
@@ -184,7 +191,8 @@ Head solve_head(const Statistics& statistics, const HeadOptions& options, const 
                              (-2 * errors.index({replay.classes}))
                                  .view({-1, 1, 1})
                                  .expand({-1, replay.logits.size(1), 1}));
-  const Tensor credits = replay.affordable_credits(errors, rare_classes(sorted), options.rare_cost);
+  const Tensor rare = rare_classes(sorted);
+  const Tensor credits = replay.affordable_credits(errors, rare, cost_of(rare, options.rare_cost));
   replay.logits += credits;
   judge(head, replay);
 
