@@ -113,11 +113,13 @@ void ClosedForm::check(const Task& task, const FeatureReader& reader) {
   const auto mistakes = (was_wrong & known).sum().item<int64_t>();
   if (mistakes > 0 && 2 * mistakes >= known.sum().item<int64_t>()) {
     const Solved before{ledger_.by_class(limits(task.engine)), head_};
-    const Tensor shifts =
-        correction.apply(before, known).statistics.means - before.statistics.means;
-    if (shifts.any().item<bool>()) {
-      ledger_ = ledger_.shifted(task.tag, shifts);
-      head_ = solve_head(ledger_.by_class(limits(task.engine)), head_options(), task.engine);
+    const Solved after = correction.apply(before, known);
+    if (!after.statistics.means.is_same(before.statistics.means)) {
+      ledger_ = ledger_.shifted(task.tag, after.statistics.means - before.statistics.means);
+      // Where a class has several parts, moving one also changes the spread between them.
+      head_ = ledger_.parts.size() == head_.classes()
+                  ? after.head
+                  : solve_head(ledger_.by_class(limits(task.engine)), head_options(), task.engine);
     }
     is_wrong = correction.margins(head()) <= 0;
   }

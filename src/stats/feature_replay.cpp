@@ -10,7 +10,8 @@ namespace reverie {
 namespace {
 
 constexpr int64_t kMostDraws = 8192;
-constexpr int64_t kMostLogits = int64_t{1} << 24;
+// Beyond this many outputs of the head, the draws fall with their square, to bound the time.
+constexpr int64_t kOutputsForMostDraws = 2048;
 constexpr int64_t kLeastDrawsOfAClass = 16;
 constexpr int64_t kMostDrawsOfAClass = 512;
 constexpr int64_t kDrawsAtOnce = 1024;
@@ -73,7 +74,9 @@ Replay Replay::of(const Statistics& statistics, const PackedRows& deviations, co
                   Spread spread, const Engine& engine) {
   const int64_t outputs =
       statistics.size() + (head.projections.weight.defined() ? head.projections.weight.size(0) : 0);
-  const int64_t total = std::clamp(kMostLogits / outputs, kPooledDraws, kMostDraws);
+  const int64_t total =
+      std::clamp(kMostDraws * kOutputsForMostDraws * kOutputsForMostDraws / (outputs * outputs),
+                 kPooledDraws, kMostDraws);
   const int64_t each =
       std::clamp(total / statistics.size(), kLeastDrawsOfAClass, kMostDrawsOfAClass);
   const Tensor classes = spaced(statistics.size(), total / each);
