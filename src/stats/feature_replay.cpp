@@ -42,7 +42,10 @@ Tensor pooled_draws(const Statistics& statistics, const PackedRows& deviations) 
 }  // namespace
 
 PackedRows probes_of(const Statistics& statistics, const Covariance& covariance) {
-  const Tensor heirs = (2 * statistics.inherited > statistics.counts).nonzero().flatten();
+  const Tensor heirs =
+      ((2 * statistics.inherited > statistics.counts) & (statistics.probes.counts < 2))
+          .nonzero()
+          .flatten();
   if (heirs.numel() == 0) return statistics.probes;
   const int64_t each = std::clamp<int64_t>(kPooledDraws / heirs.size(0), 1, fitted::kMostProbes);
   const PackedRows drawn =

@@ -89,6 +89,8 @@ inline constexpr double kScatterShare = 0.28;
 /// noise in a mean.
 inline constexpr double kPrivateRidge = 0.15;
 inline constexpr double kRidgePerNoise = 16;
+/// Replayed features vary by this share of the way to the nearest other class.
+inline constexpr double kTowardsNeighbour = 0.12;
 
 // Novelty.
 

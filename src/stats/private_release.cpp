@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/random.hpp"
 #include "stats/accounting.hpp"
 #include "stats/symmetric.hpp"
 
@@ -15,6 +16,7 @@ constexpr double kLeastDeviations = 3;
 // length.
 constexpr double kLeastVariance = 0.02;
 constexpr double kLeastSignal = 0.25;
+constexpr int64_t kMostNeighbours = 1024;
 
 Tensor clipped(const Tensor& rows) {
   return rows / rows.norm(2, 1, true).clamp_min(1);
@@ -27,6 +29,23 @@ Tensor cleaned(const Tensor& eigenvalues, double variance) {
   const Tensor gaps = eigenvalues.unsqueeze(1) - eigenvalues;
   const Tensor repulsion = (gaps / (gaps.square() + (16 * variance))).sum(1);
   return (eigenvalues - (2 * variance * repulsion)).clamp_min(0) + 1e-9;
+}
+
+/// Draws from the shared covariance, whose root is given, without its ridge. That covariance lacks
+/// the directions in which each class is confused, so they also vary towards the nearest classes.
+PackedRows probes_from(const Tensor& root, const Statistics& released) {
+  const Tensor counts = (released.counts - 1).clamp_max(fitted::kMostProbes);
+  const Tensor owners = at::repeat_interleave(counts);
+  const Tensor candidates = released.means.slice(0, 0, kMostNeighbours);
+  const Tensor nearest =
+      std::get<1>(at::cdist(released.means, candidates)
+                      .topk(std::min<int64_t>(2, candidates.size(0)), 1, /*largest=*/false));
+  const Tensor gaps = candidates.index({nearest.select(1, -1)}) - released.means;
+  const Tensor signs = (1 - (2 * (at::arange(owners.size(0)) % 2))).unsqueeze(1);
+  const Tensor shared =
+      Random(0).normal({owners.size(0), root.size(0)}).mm(root.to(at::kFloat).t());
+  return PackedRows::of(shared + (fitted::kTowardsNeighbour * signs * gaps.index({owners})),
+                        counts);
 }
 
 }  // namespace
@@ -89,6 +108,7 @@ Statistics NoisyScatters::denoised(Statistics released) const {
   const Tensor factors = usual(signals) / signals;
   released.means = (means * factors.sqrt().unsqueeze(1)).to(at::kFloat);
   released.noise = (lengths - signals) * factors / precisions.sum();
+  released.probes = probes_from(axes * spectrum.sqrt(), released);
   return released;
 }
 

@@ -104,6 +104,13 @@ def test_a_private_model_learns_merges_and_forgets():
     assert "under the model's epsilon" in learner.drop_classes(["0"])[0]
 
 
+def test_a_private_model_of_small_classes_knows_that_it_works():
+    learner = reverie.Learner(epsilon=8, settings=ANY_SIZE)
+    estimates = [each["estimated_accuracy"] for each in learner.learn(data(range(10), 20, 1))]
+    assert learner.evaluate(data(range(10), 50, 2))["accuracy"] > 0.9
+    assert np.mean(estimates) > 0.7
+
+
 def test_nothing_in_the_file_follows_from_the_seed_or_the_images_alone():
     records = []
     for _ in range(2):
