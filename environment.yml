@@ -11,7 +11,9 @@ dependencies:
   - ccache
   # Library and command
   - libtorch=2.14.*=cpu*
-  - libvips>=8.14
+  - libvips>=8.14,!=8.18.3  # That one refuses ordinary iPhone photos.
+  - libheif>=1.18.2  # For those of iOS 18.
+  - libtiff
   - glib
   - expat
   - zlib

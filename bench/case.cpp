@@ -87,9 +87,10 @@ void run(const std::string& name, const fs::path& folder) {
     prepare(folder);
   } else if (name == "backbone") {
     const Settings settings = Learner::load(folder / "photos.reverie").info().settings;
-    const Snapshot found = hub_snapshot(settings.at("backbone"), settings.at("backbone.revision"),
-                                        {"model.safetensors"}, {});
-    std::cout << (found.folder / "model.safetensors").string();
+    const Runtime runtime;
+    std::cout << HubRepository(settings.at("backbone"), settings.at("backbone.revision"), runtime)
+                     .file("model.safetensors")
+                     .string();
   } else if (name == "generator-step") {
     time_steps(dfgr, {{"generator.steps", endless}, {"generator.batch", "128"}},
                noise(64, 1, 3, 32), "generator");

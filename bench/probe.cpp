@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/process.hpp"
+#include "encoders/backbone_files.hpp"
 #include "encoders/published_networks.hpp"
 #include "experiment/stream.hpp"
 #include "learner/model.hpp"
@@ -27,9 +28,11 @@ NamedTensors encoded(const Network& network, ImageShape shape, const std::string
 
 NamedTensors backbone_features(const std::vector<std::string>& words) {
   const Engine engine({.precision = words[4]});
-  const int64_t side = std::stoi(words[3]);
-  return encoded(pretrained_network(find_weights(words[2], "", {}).file, side, engine),
-                 {side, side, 3}, words[5], engine);
+  BackboneFiles files(words[2], "", engine.runtime());
+  const BackboneConfig config = files.config();
+  const int64_t side = words[3] == "0" ? config.side : std::stoi(words[3]);
+  return encoded(pretrained_network(files.weights(), config, side, engine), {side, side, 3},
+                 words[5], engine);
 }
 
 NamedTensors model_features(const std::vector<std::string>& words) {

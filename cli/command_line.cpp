@@ -37,6 +37,7 @@ class Parser {
         ->capture_default_str();
     predict.add_flag("--unknown", arguments.unknown,
                      "Answer 'unknown' for an image unlike every class");
+    add_sources(predict);
     add_backbone(predict);
     add_runtime(predict);
     add_format(predict);
@@ -64,6 +65,7 @@ class Parser {
         add_model_command("export", export_model,
                           "Write the classifier as ONNX, or as a small model that only predicts");
     exported.add_option("--out", arguments.out, "The .onnx or .reverie file to write")->required();
+    exported.add_flag("--int8", arguments.int8, "For ONNX: store each weight in a byte");
     add_backbone(exported);
 
     CLI::App& audit = add_model_command(
@@ -223,6 +225,7 @@ class Parser {
     CLI::App& tune =
         add_model_command("tune", cli::tune, "Change a model's settings, with no images");
     add_settings(tune);
+    add_pixels(tune);
     add_text(tune, "--budget", arguments_.options.budget, "For the tasks to come");
     add_backbone(tune);
     add_runtime(tune);
@@ -244,14 +247,52 @@ class Parser {
 
   void add_data(CLI::App& command) {
     command
-        .add_option("DATA", arguments_.data,
-                    "Class folders, a CSV list, an IDX or .npz file, or a set such as mnist:train")
+        .add_option(
+            "DATA", arguments_.data,
+            "Class folders, an archive, a list, an IDX or .npz file, or a set such as mnist:train")
         ->required();
+    add_text(command, "--label", arguments_.label, "The class of all the images");
+    DataOptions& options = arguments_.data_options;
+    command
+        .add_option("--label-column", options.label_column,
+                    "A list's column of classes, by header or number")
+        ->excludes("--label");
+    command
+        .add_option("--class-pattern", options.class_pattern,
+                    "A regular expression whose group finds the class in a path")
+        ->excludes("--label");
+    add_sources(command);
     add_text(command, "--classes", arguments_.classes,
              "Which classes, and what share of each: 3,4:0.6,9:0.3");
     command.add_option("--prefix", arguments_.prefix, "Text to put before each class name");
     command.add_flag("--skip-unreadable", arguments_.runtime.skip_unreadable,
                      "Leave out damaged images instead of stopping");
+  }
+
+  void add_sources(CLI::App& command) {
+    DataOptions& options = arguments_.data_options;
+    command.add_option("--path-column", options.path_column,
+                       "A list's column of images, by header or number");
+    command.add_option("--images", options.image_folder, "The folder of a list's images");
+    add_pixels(command);
+  }
+
+  void add_pixels(CLI::App& command) {
+    PixelOptions& pixels = arguments_.options.pixels;
+    command
+        .add_option_function<std::pair<double, double>>(
+            "--range",
+            [&pixels](const auto& ends) { pixels.range = SampleRange{ends.first, ends.second}; },
+            "For samples other than bytes (default: measured)")
+        ->delimiter(':')
+        ->type_name("BLACK:WHITE");
+    command
+        .add_option("--bands", pixels.bands, "The band to read as grey, or three as colours: 4,1,2")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--pages", pixels.pages, "The page of a TIFF to read, or three as colours")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   void add_seed(CLI::App& command) {

@@ -17,7 +17,8 @@ namespace {
 /// With the options given: for a trained model, `--backbone` says where its weights are now.
 Learner load(const Arguments& arguments) {
   Learner learner = Learner::load(arguments.model, arguments.runtime);
-  if (!arguments.options.settings.empty()) learner.configure(arguments.options);
+  if (!arguments.options.settings.empty() || arguments.options.pixels != PixelOptions())
+    learner.configure(arguments.options);
   return learner;
 }
 
@@ -44,9 +45,10 @@ Dataset open_data(const Arguments& arguments, const std::vector<std::string>& so
   std::vector<Dataset> parts;
   parts.reserve(sources.size());
   for (const std::string& source : sources) {
-    parts.push_back(Dataset::open(source, arguments.runtime, part));
+    parts.push_back(Dataset::open(source, arguments.runtime, part, arguments.data_options));
   }
-  const Dataset all = Dataset::join(parts);
+  Dataset all = Dataset::join(parts);
+  if (arguments.label) all = all.with_label(*arguments.label);
   return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
 }
 
@@ -107,7 +109,7 @@ void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Fo
 
 bool has_other_options(const ModelInfo& model, const ModelInfo& before) {
   return model.settings != before.settings || model.budget != before.budget ||
-         model.seed != before.seed;
+         model.seed != before.seed || model.pixels != before.pixels;
 }
 
 int learn(const Arguments& arguments, Console& console) {
@@ -166,7 +168,7 @@ int predict(const Arguments& arguments, Console& console) {
   std::vector<Dataset> inputs;
   for (const std::string& source : arguments.data) {
     try {
-      inputs.push_back(Dataset::open(source, arguments.runtime, "test"));
+      inputs.push_back(Dataset::open(source, arguments.runtime, "test", arguments.data_options));
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
@@ -237,6 +239,11 @@ int info(const Arguments& arguments, Console& /*console*/) {
   if (model.predicts_only) table.add({"model", "use", "only predicts"});
   if (model.privacy) table.add({"model", "privacy", privacy_text(*model.privacy)});
   table.add({"model", "input", fmt::format("{} x {} x {}", height, width, channels)});
+  const auto& [range, bands, pages] = model.pixels;
+  if (range)
+    table.add({"model", "range", fmt::format("from {} to {}", range->black, range->white)});
+  if (!bands.empty()) table.add({"model", "bands", fmt::format("{}", fmt::join(bands, ","))});
+  if (!pages.empty()) table.add({"model", "pages", fmt::format("{}", fmt::join(pages, ","))});
   for (const auto& [name, images] : model.classes) table.add({"class images", name, images});
   for (const auto& [name, images] : model.classes) {
     if (!model.estimates.contains(name)) continue;
@@ -271,8 +278,10 @@ int export_model(const Arguments& arguments, Console& /*console*/) {
   const std::string kind = ascii_lower(fs::path(arguments.out).extension().string());
   if (kind != ".onnx" && kind != ".reverie")
     fail<UsageError>("'{}' must end in .onnx or .reverie", arguments.out);
+  if (kind != ".onnx" && arguments.int8) fail<UsageError>("--int8 is for an .onnx file");
   const Learner learner = load(arguments);
-  kind == ".onnx" ? learner.export_onnx(arguments.out) : learner.export_predictor(arguments.out);
+  kind == ".onnx" ? learner.export_onnx(arguments.out, arguments.int8)
+                  : learner.export_predictor(arguments.out);
   return 0;
 }
 

@@ -16,6 +16,8 @@ struct Arguments {
   std::vector<std::string> data;
   std::optional<std::string> classes;
   std::string prefix;
+  std::optional<std::string> label;
+  DataOptions data_options;
   LearnerOptions options;
   Runtime runtime;
   Format format = Format::table;
@@ -33,6 +35,7 @@ struct Arguments {
   std::string report;
   std::vector<std::string> held_out;
   std::string out;
+  bool int8 = false;
   int per_class = 12;
 };
 

@@ -34,7 +34,8 @@ int classes(const Arguments& arguments, Console& /*console*/) {
 }
 
 int tune(const Arguments& arguments, Console& /*console*/) {
-  if (arguments.options.settings.empty() && !arguments.options.budget)
+  if (arguments.options.settings.empty() && !arguments.options.budget &&
+      arguments.options.pixels == PixelOptions())
     fail<UsageError>("tune needs something to change, such as --set name=value; see --help");
   const WriteLock lock(arguments.model);
   Learner learner = Learner::load(arguments.model, arguments.runtime);

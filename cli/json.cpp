@@ -119,11 +119,16 @@ Json to_json(const ModelInfo& model) {
   Json parts = Json::object();
   for (const auto& [name, bytes] : model.parts) parts[name] = bytes;
   const auto [height, width, channels] = model.input;
+  const auto& [range, bands, pages] = model.pixels;
   return {{"method", model.method},
           {"budget", model.budget},
           {"seed", model.seed},
           {"predicts_only", model.predicts_only},
           {"input", {{"height", height}, {"width", width}, {"channels", channels}}},
+          {"pixels",
+           {{"range", range ? Json{range->black, range->white} : Json()},
+            {"bands", bands},
+            {"pages", pages}}},
           {"classes", classes_of(model, "name")},
           {"tasks", tasks},
           {"tags", tags},

@@ -103,24 +103,36 @@ std::string run(const std::string& experiment, const Path& out,
   return json_of(run_experiment(experiment, out, options, runtime));
 }
 
+template <class Sample, SampleType Type>
+Dataset view_samples(const Array<Sample, 4>& samples, const Names& labels) {
+  const std::int64_t* sizes = samples.shape_ptr();
+  return Dataset::view_samples({held(samples), samples.data()}, Type, sizes[0],
+                               {sizes[1], sizes[2], sizes[3]}, labels);
+}
+
 void bind_dataset(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def_static(
           "open",
-          [](const Path& source, const std::string& part) {
-            return Dataset::open(source, python_runtime(), part);
+          [](const Path& source, const std::string& part, const std::string& class_pattern,
+             const std::string& path_column, const std::string& label_column, const Path& folder) {
+            return Dataset::open(source, python_runtime(), part,
+                                 {class_pattern, path_column, label_column, folder});
           },
           WithoutGil())
       .def_static("from_files",
                   [](const std::vector<Path>& paths, const Names& labels) {
                     return Dataset::from_files({paths.begin(), paths.end()}, labels);
                   })
-      .def_static("view_pixels",
-                  [](const Array<std::uint8_t, 4>& pixels, const Names& labels) {
-                    const std::int64_t* sizes = pixels.shape_ptr();
-                    return Dataset::view_pixels({held(pixels), pixels.data()}, sizes[0],
-                                                {sizes[1], sizes[2], sizes[3]}, labels);
+      .def_static("from_encoded",
+                  [](const nb::bytes& file, const Names& labels) {
+                    return Dataset::from_encoded({std::string(file.c_str(), file.size())}, labels);
                   })
+      .def_static("view_samples", view_samples<bool, SampleType::boolean>)
+      .def_static("view_samples", view_samples<std::uint8_t, SampleType::uint8>)
+      .def_static("view_samples", view_samples<std::uint16_t, SampleType::uint16>)
+      .def_static("view_samples", view_samples<std::int32_t, SampleType::int32>)
+      .def_static("view_samples", view_samples<float, SampleType::float32>)
       .def_static("view_vectors",
                   [](const Array<float, 2>& values, const Names& labels) {
                     return Dataset::view_vectors({held(values), values.data()},
@@ -129,6 +141,7 @@ void bind_dataset(nb::module_& module) {
                   })
       .def_static("join", &Dataset::join)
       .def("select", nb::overload_cast<const std::string&>(&Dataset::select, nb::const_))
+      .def("with_label", &Dataset::with_label)
       .def("__len__", &Dataset::size)
       .def("labels", &Dataset::labels)
       .def("native_shape",
@@ -153,8 +166,14 @@ void bind_learner(nb::module_& module) {
           "configure",
           [](Learner& self, const std::optional<std::string>& method,
              const std::optional<std::string>& budget, std::optional<std::uint64_t> seed,
-             const Settings& settings) { self.configure({method, budget, seed, settings}); },
-          nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), WithoutGil())
+             const Settings& settings, std::optional<std::pair<double, double>> range,
+             const std::vector<int>& bands, const std::vector<int>& pages) {
+            PixelOptions pixels{.bands = bands, .pages = pages};
+            if (range) pixels.range = SampleRange{range->first, range->second};
+            self.configure({method, budget, seed, settings, pixels});
+          },
+          nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
+          nb::arg(), nb::arg(), WithoutGil())
       .def(
           "learn",
           [](Learner& self, const Dataset& task, const std::string& tag) {

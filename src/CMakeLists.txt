@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp methods/papers/*.cpp)
-list(FILTER sources EXCLUDE REGEX "download\\.cpp$|/export/(graph|layers|none|onnx)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "download\\.cpp$|/export/(graph|input|layers|none|onnx)\\.cpp$")
 include(${PROJECT_SOURCE_DIR}/cmake/experiments.cmake)
 embed_experiments(shipped_texts.cpp)
 add_library(reverie_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_texts.cpp)
@@ -17,9 +17,11 @@ endfunction()
 
 if(REVERIE_CODECS)
   add_part(reverie_codecs
-    SOURCES data/codecs/bytes.cpp data/codecs/decode.cpp data/codecs/sheet.cpp data/codecs/vips.cpp
-      data/codecs/zip.cpp
-    LINK PkgConfig::VIPS ZLIB::ZLIB LibArchive::LibArchive)
+    SOURCES data/codecs/archive.cpp data/codecs/bytes.cpp data/codecs/decode.cpp
+      data/codecs/encoded_image.cpp data/codecs/sheet.cpp data/codecs/tiff.cpp
+      data/codecs/vips.cpp data/codecs/zip.cpp
+    LINK PkgConfig::VIPS TIFF::TIFF ZLIB::ZLIB LibArchive::LibArchive)
+  target_precompile_headers(reverie_codecs PRIVATE <ATen/ATen.h> <fmt/format.h> <filesystem>)
 else()
   target_sources(reverie_core PRIVATE data/codecs/none.cpp)
 endif()
@@ -33,7 +35,7 @@ endif()
 if(REVERIE_ONNX)
   add_part(reverie_onnx SOURCES export/graph.cpp LINK ${REVERIE_ONNX_PROTO} PkgConfig::PROTOBUF)
   target_compile_definitions(reverie_onnx PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
-  target_sources(reverie_core PRIVATE export/onnx.cpp export/layers.cpp)
+  target_sources(reverie_core PRIVATE export/input.cpp export/layers.cpp export/onnx.cpp)
 else()
   target_sources(reverie_core PRIVATE export/none.cpp)
 endif()

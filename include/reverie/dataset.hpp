@@ -34,16 +34,29 @@ struct ClassShare {
   double share = 1;
 };
 
+enum class SampleType : std::uint8_t { boolean, uint8, uint16, int32, float32 };
+
+/// What Dataset::open() cannot always tell from the files. An empty field leaves it to them.
+struct DataOptions {
+  /// A regular expression for each image's path within its folder or archive. Its first group is
+  /// the class.
+  std::string class_pattern = {};
+  /// A list's columns, by header or by number from 1.
+  std::string path_column = {};
+  std::string label_column = {};
+  std::string image_folder = {};  ///< Where a list's images are.
+};
+
 struct ImageList;
 
 /// An immutable list of images, most often with a class each. Cheap to copy.
 class Dataset {
  public:
-  /// Opens a tree of class folders, an image, a CSV list, an IDX images file, an .npz file or a
-  /// known set ("mnist:train"). Image files are listed now and decoded when they are needed.
-  /// `part` is the part of an .npz to read, unless the source names one ("file.npz:test").
+  /// Opens a tree of class folders, a zip or tar archive, an image, a list, an IDX images file, an
+  /// .npz file or a known set ("mnist:train"). Image files are listed now and decoded when they are
+  /// needed. `part` is the part of an .npz to read, unless the source names one ("file.npz:test").
   static Dataset open(const std::string& source, const Runtime& runtime = {},
-                      const std::string& part = "");
+                      const std::string& part = "", const DataOptions& options = {});
 
   /// Takes images x height x width x channels bytes, and a class name for each image or for none.
   static Dataset from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,
@@ -53,6 +66,11 @@ class Dataset {
   static Dataset view_pixels(std::shared_ptr<const std::uint8_t> pixels, std::int64_t images,
                              ImageShape shape, const std::vector<std::string>& labels = {});
 
+  /// The same for samples of any type, which the model scales by its range.
+  static Dataset view_samples(std::shared_ptr<const void> samples, SampleType type,
+                              std::int64_t images, ImageShape shape,
+                              const std::vector<std::string>& labels = {});
+
   /// Takes `count` x `length` values of your own features, for `analytic`, without a copy.
   static Dataset view_vectors(const std::shared_ptr<const float>& values, std::int64_t count,
                               std::int64_t length, const std::vector<std::string>& labels = {});
@@ -61,6 +79,10 @@ class Dataset {
   static Dataset from_files(const std::vector<std::string>& paths,
                             const std::vector<std::string>& labels = {});
 
+  /// The contents of image files, likewise.
+  static Dataset from_encoded(std::vector<std::string> files,
+                              const std::vector<std::string>& labels = {});
+
   /// One set after another. Classes of the same name become one.
   static Dataset join(const std::vector<Dataset>& parts);
 
@@ -68,6 +90,9 @@ class Dataset {
 
   /// The same from text, such as "3,4:0.6,9:0.3".
   Dataset select(const std::string& classes) const;
+
+  /// All the images, as one class.
+  Dataset with_label(const std::string& label) const;
 
   /// Puts `prefix` before every class name, to keep two sets' classes apart.
   Dataset with_prefix(const std::string& prefix) const;

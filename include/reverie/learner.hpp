@@ -32,7 +32,7 @@ class Learner {
   /// Learns new classes, more images of known ones, or both, and leaves out images that it has
   /// learned before. Returns no classes if that is all of them. With a `tag`, what the images add
   /// is kept apart for forget().
-  TaskInfo learn(const Dataset& task, const std::string& tag = "");
+  TaskInfo learn(const Dataset& images, const std::string& tag = "");
 
   /// The `top` most probable classes of each image, in input order.
   std::vector<Prediction> predict(const Dataset& images, int top = 1) const;
@@ -58,8 +58,9 @@ class Learner {
   Audit audit(const Dataset& training, const Dataset& held_out,
               const std::filesystem::path& sheet = {}) const;
 
-  /// Writes the classifier as one ONNX file, from bytes to probabilities.
-  void export_onnx(const std::filesystem::path& path) const;
+  /// Writes the classifier as one ONNX file, from images of any size to probabilities and novelty.
+  /// With `int8` its weights take a byte each.
+  void export_onnx(const std::filesystem::path& path, bool int8 = false) const;
 
   /// Writes a model that gives the same answers and is far smaller, since it cannot learn. Throws
   /// rather than replace a model that can.

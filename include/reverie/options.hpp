@@ -13,12 +13,30 @@ namespace reverie {
 /// A method's options by name, with values as text: {{"classifier.steps", "500"}}.
 using Settings = std::map<std::string, std::string>;
 
+/// The values of an image's samples that become black and white.
+struct SampleRange {
+  double black = 0;
+  double white = 0;
+  bool operator==(const SampleRange&) const = default;
+};
+
+/// How images are read. The model keeps each choice. Bands and pages count from 1: one gives a grey
+/// image, and three give red, green and blue.
+struct PixelOptions {
+  /// For samples other than bytes. Empty measures it on the first task that has any.
+  std::optional<SampleRange> range = {};
+  std::vector<int> bands = {};
+  std::vector<int> pages = {};
+  bool operator==(const PixelOptions&) const = default;
+};
+
 /// What to learn with. A field left empty keeps the model's value, or the default for a new model.
 struct LearnerOptions {
   std::optional<std::string> method = {};  ///< One of methods(), or "auto" (the default).
   std::optional<std::string> budget = {};  ///< "quick", "standard" (the default) or "paper".
   std::optional<std::uint64_t> seed = {};  ///< Defaults to 0.
   Settings settings = {};                  ///< See method_options().
+  PixelOptions pixels = {};
 };
 
 struct Progress {

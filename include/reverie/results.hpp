@@ -168,6 +168,7 @@ struct ModelInfo {
   bool predicts_only = false;                      ///< See Learner::export_predictor().
   std::vector<TagInfo> tags = {};
   std::optional<PrivacySpent> privacy = {};
+  PixelOptions pixels = {};  ///< With the range that it has measured, if any.
 };
 
 }  // namespace reverie

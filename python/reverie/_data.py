@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -18,6 +19,7 @@ PathLike = str | os.PathLike[str]
 Array = NDArray[Any] | torch.Tensor
 Labels = Iterable[Any] | None
 Channels = Literal["first", "last"] | None
+_Options = tuple[str, str, str, str, PathLike]
 
 
 class Dataset:
@@ -25,18 +27,31 @@ class Dataset:
 
     `images` is a path or a known set, as the command takes; a NumPy array or torch tensor of shape
     N x H x W (grey), N x H x W x C or N x C x H x W; a PIL image; or a list of paths, PIL images or
-    arrays of one image each. Colour is RGB. Integers run from 0 to 255, and floats from 0 to 1.
-    `channels` says where they are, if the shape leaves that open. A contiguous uint8 array with its
-    channels last is not copied, so it must not change while it is in use.
+    arrays of one image each. Colour is RGB, and samples are scaled as a file's are. `channels` says
+    where they are, if the shape leaves that open. A contiguous array with its channels last may not
+    be copied, so it must not change while it is in use.
+
+    The last four keywords are the command's `--class-pattern`, `--path-column`, `--label-column`
+    and `--images`.
     """
 
     def __init__(
-        self, images: Images, labels: Labels = None, *, channels: Channels = None, part: str = ""
+        self,
+        images: Images,
+        labels: Labels = None,
+        *,
+        channels: Channels = None,
+        part: str = "",
+        class_pattern: str = "",
+        path_column: str = "",
+        label_column: str = "",
+        image_folder: PathLike = "",
     ) -> None:
         if channels not in ("first", "last", None):
             raise UsageError(f"channels must be 'first' or 'last', not {channels!r}")
+        options = (part, class_pattern, path_column, label_column, image_folder)
         self._core: _core.Dataset = _open(
-            images, [] if labels is None else names_of(labels), channels, part
+            images, [] if labels is None else names_of(labels), channels, options
         )
 
     @staticmethod
@@ -52,6 +67,10 @@ class Dataset:
     def select(self, classes: str) -> Dataset:
         """Some classes, and the first share of each: "3,4:0.6,9:0.3"."""
         return Dataset(self._core.select(classes))
+
+    def with_label(self, label: str | int) -> Dataset:
+        """All the images, as one class."""
+        return Dataset(self._core.with_label(_name_of(label)))
 
     @property
     def labels(self) -> list[str]:
@@ -90,17 +109,19 @@ def _name_of(label: Any) -> str:
     return str(label)
 
 
-def _open(images: Images, names: list[str], channels: Channels, part: str) -> _core.Dataset:
+def _open(images: Images, names: list[str], channels: Channels, options: _Options) -> _core.Dataset:
     if isinstance(images, Dataset | _core.Dataset | str | os.PathLike):
         if names and isinstance(images, str | os.PathLike) and os.path.isfile(images):
             return _core.Dataset.from_files([images], names)
         if names:
-            raise UsageError("a data set or folder brings its own labels")
+            raise UsageError("a data set or folder brings its own labels; Dataset(...).with_label(name) gives it one")
         if isinstance(images, str | os.PathLike):
-            return _core.Dataset.open(images, part)
+            return _core.Dataset.open(images, *options)
         return images._core if isinstance(images, Dataset) else images
     if isinstance(images, np.ndarray | torch.Tensor) and not _holds_objects(images):
-        return _core.Dataset.view_pixels(_batch(_as_numpy(images), channels), names)
+        return _core.Dataset.view_samples(_batch(_as_numpy(images), channels), names)
+    if isinstance(images, Image.Image) and len(names) < 2:
+        return _from_pil(images, names)
     if not isinstance(images, Image.Image | Iterable):
         raise UsageError(
             f"expected a path, an array or a list of images, not {type(images).__name__}"
@@ -114,7 +135,7 @@ def _open(images: Images, names: list[str], channels: Channels, part: str) -> _c
     if names and all(isinstance(item, str | os.PathLike) for item in items):
         return _core.Dataset.from_files(items, names)
     return _core.Dataset.join(
-        [_open(_one(item), names[i : i + 1], channels, part) for i, item in enumerate(items)]
+        [_open(_one(item), names[i : i + 1], channels, options) for i, item in enumerate(items)]
     )
 
 
@@ -122,28 +143,24 @@ def _holds_objects(array: Array) -> bool:
     return isinstance(array, np.ndarray) and array.dtype.kind in "OU" and array.ndim == 1
 
 
-def _one(item: Any) -> PathLike | NDArray[Any]:
-    """A path, or a batch of one."""
-    if isinstance(item, str | os.PathLike):
+def _one(item: Any) -> PathLike | Image.Image | NDArray[Any]:
+    """An array becomes a batch of one."""
+    if isinstance(item, str | os.PathLike | Image.Image):
         return item
-    if isinstance(item, Image.Image):
-        return _from_pil(item)[None]
     if not isinstance(item, np.ndarray | torch.Tensor) or item.ndim not in (2, 3):
         raise UsageError("a list must hold paths, PIL images, or arrays of one image each")
     return _as_numpy(item)[None]
 
 
-def _from_pil(image: Image.Image) -> NDArray[Any]:
-    """Upright and opaque, as a file is read."""
+def _from_pil(image: Image.Image, names: list[str]) -> _core.Dataset:
     image = ImageOps.exif_transpose(image) or image
-    if image.mode.startswith("I;16"):
-        return (np.asarray(image) >> 8).astype(np.uint8)
-    if image.mode in ("I", "F"):
-        return np.asarray(image)
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert(mode))
+    grey = image.mode in ("1", "L", "LA", "La")
+    if not image.mode.startswith(("I", "F")):
+        if image.has_transparency_data:  # As a file, so that one rule chooses the background.
+            image.convert("LA" if grey else "RGBA").save(file := io.BytesIO(), "TIFF")
+            return _core.Dataset.from_encoded(file.getvalue(), names)
+        image = image.convert("L" if grey else "RGB")
+    return _core.Dataset.view_samples(_samples(np.atleast_3d(np.asarray(image))[None]), names)
 
 
 def _as_numpy(array: Any) -> NDArray[Any]:
@@ -152,7 +169,7 @@ def _as_numpy(array: Any) -> NDArray[Any]:
     return np.asarray(array)
 
 
-def _batch(array: NDArray[Any], channels: Channels) -> NDArray[np.uint8]:
+def _batch(array: NDArray[Any], channels: Channels) -> NDArray[Any]:
     shape = array.shape
     if array.ndim == 3:
         if shape[2] <= 4 and channels is None:
@@ -164,7 +181,7 @@ def _batch(array: NDArray[Any], channels: Channels) -> NDArray[np.uint8]:
             raise UsageError(
                 f"an array of shape {shape} is a grey batch; give [array] for one image"
             )
-        return _bytes(array[..., None])
+        return _samples(array[..., None])
     if array.ndim != 4:
         raise UsageError(
             f"an array of shape {shape} is no batch of images; give [array] for one image, or "
@@ -178,19 +195,15 @@ def _batch(array: NDArray[Any], channels: Channels) -> NDArray[np.uint8]:
     order = channels or ("first" if fits["first"] else "last")
     if not fits[order]:
         raise UsageError(f"an array of shape {shape} has neither 1 nor 3 channels")
-    return _bytes(array.transpose(0, 2, 3, 1) if order == "first" else array)
+    return _samples(array.transpose(0, 2, 3, 1) if order == "first" else array)
 
 
-def _bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    if array.dtype != np.uint8 and array.size > 0:
-        if array.dtype.kind not in "fiub":
-            raise UsageError(f"pixels must be numbers, not {array.dtype}")
-        top = 255 if array.dtype.kind in "iu" else 1
-        low, high = array.min(), array.max()
-        if not (low >= -1e-3 and high <= top + 1e-3):
-            raise UsageError(
-                f"{array.dtype} pixels must lie from 0 to {top}, and these run from {low} to {high}"
-            )
-        if top == 1:
-            array = np.rint(array * np.float32(255))
-    return np.ascontiguousarray(array, np.uint8)
+def _samples(array: NDArray[Any]) -> NDArray[Any]:
+    """In the nearest type that the library takes."""
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    if kind not in "fiub":
+        raise UsageError(f"pixels must be numbers, not {array.dtype}")
+    if kind == "b" or (kind == "u" and size <= 2):
+        return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+    fits = kind != "f" and (array.size == 0 or max(-int(array.min()), int(array.max())) < 2**31)
+    return np.ascontiguousarray(array, np.int32 if fits else np.float32)

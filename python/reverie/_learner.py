@@ -45,7 +45,7 @@ class Learner:
     """A classifier that learns one task at a time and keeps none of its images.
 
     `method`, `backbone`, `budget`, `seed` and `epsilon` are as for `reverie learn`, and `settings`
-    is its `--set`.
+    is its `--set`. `sample_range`, `bands` and `pages` are its `--range`, `--bands` and `--pages`.
     `progress` is True for a bar, False for none, or a function that takes a Progress; the
     default is a bar in a terminal or notebook. `metrics` is a file for the losses as JSON lines.
     `checkpoint` is a file from which an interrupted `learn` goes on; `save` removes it.
@@ -63,6 +63,9 @@ class Learner:
         seed: int | None = None,
         epsilon: float | None = None,
         settings: Settings = None,
+        sample_range: tuple[float, float] | None = None,
+        bands: Sequence[int] = (),
+        pages: Sequence[int] = (),
         device: str = "cpu",
         threads: int = 0,
         precision: str = "auto",
@@ -88,7 +91,7 @@ class Learner:
                 raise UsageError(f"epsilon must be above 0, not {epsilon}")
             settings = {**(settings or {}), "privacy.epsilon": epsilon}
         self.configure(
-            method=method, backbone=backbone, budget=budget, seed=seed, settings=settings
+            method=method, backbone=backbone, budget=budget, seed=seed, settings=settings, sample_range=sample_range, bands=bands, pages=pages
         )
 
     @staticmethod
@@ -97,7 +100,8 @@ class Learner:
 
         The other keywords are the constructor's, from `device` on.
         """
-        if chosen := runtime.keys() & {"method", "budget", "seed", "epsilon", "settings"}:
+        own = {"method", "budget", "seed", "epsilon", "settings", "sample_range", "bands", "pages"}
+        if chosen := runtime.keys() & own:
             raise UsageError(f"a model brings its own {min(chosen)}; change it with configure()")
         learner = Learner(**runtime)
         learner._versions[os.path.realpath(path)] = version_of(path)
@@ -114,6 +118,9 @@ class Learner:
         budget: str | None = None,
         seed: int | None = None,
         settings: Settings = None,
+        sample_range: tuple[float, float] | None = None,
+        bands: Sequence[int] = (),
+        pages: Sequence[int] = (),
     ) -> None:
         """Changes options; the head's take effect at once. Those that shape a network cannot."""
         texts = {
@@ -125,7 +132,7 @@ class Learner:
         if seed is not None and seed < 0:
             raise UsageError(f"the seed must be 0 or more, not {seed}")
         with self._changing() as core:
-            core.configure(method, budget, seed, texts)
+            core.configure(method, budget, seed, texts, sample_range, bands, pages)
 
     def learn(
         self, images: Images, labels: Labels = None, *, tag: str | None = None
@@ -179,12 +186,17 @@ class Learner:
         """Writes a PNG with a labelled row of generated images for each class."""
         self._core.dream(path, per_class, seed)
 
-    def export(self, path: PathLike) -> None:
-        """Writes an .onnx file, or a small .reverie model that only predicts."""
-        if Path(path).suffix.lower() == ".reverie":
-            self._core.export_predictor(path)
+    def export(self, path: PathLike, *, int8: bool = False) -> None:
+        """Writes an .onnx file, or a small .reverie model that only predicts.
+
+        With `int8`, ONNX stores each weight in a byte.
+        """
+        if Path(path).suffix.lower() != ".reverie":
+            self._core.export_onnx(path, int8)
+        elif int8:
+            raise UsageError("int8 is for an .onnx file")
         else:
-            self._core.export_onnx(path)
+            self._core.export_predictor(path)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Replaces the file atomically. The model that was there is kept for undo().
@@ -270,6 +282,7 @@ class Learner:
                 self._core.save_copy(Path(folder, "model"))
                 model = Path(folder, "model").read_bytes()
         options = [info[name] for name in ("method", "budget", "seed", "settings")]
+        options += [info["pixels"][name] for name in ("range", "bands", "pages")]
         return {
             "runtime": self._runtime,
             "progress": self.progress,

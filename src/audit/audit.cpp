@@ -152,10 +152,12 @@ Audit Learner::audit(const Dataset& training, const Dataset& held_out,
   const Model& model = trained();
   model.require_whole("be audited");
   const Engine engine(runtime_);
-  const std::vector<std::string> classes = audited_classes(model, training, held_out);
+  const Dataset seen = model.record.reading(training);
+  const Dataset unseen = model.record.reading(held_out);
+  const std::vector<std::string> classes = audited_classes(model, seen, unseen);
   const bool known = classes == model.record.classes;
-  const Sample members = Sample::of(training, classes);
-  const Sample others = Sample::of(held_out, classes);
+  const Sample members = Sample::of(seen, classes);
+  const Sample others = Sample::of(unseen, classes);
   const auto pairs = matched(members, others);
   if (pairs[0].empty()) fail("the training and held-out images share no class");
   if (!known)

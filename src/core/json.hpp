@@ -12,9 +12,8 @@ inline void require_whole_numbers(const nlohmann::json& value) {
   for (const nlohmann::json& inner : value) require_whole_numbers(inner);
 }
 
-/// For text from a file. Copying a deeply nested value would overflow the stack, and the library
-/// casts any number to an integer, even 1e99.
-inline nlohmann::json parse_shallow_json(std::string_view text) {
+/// For text from a file. Copying a deeply nested value would overflow the stack.
+inline nlohmann::json parse_json(std::string_view text) {
   constexpr int kMaxDepth = 16;
   int depth = 0;
   bool quoted = false;
@@ -26,7 +25,12 @@ inline nlohmann::json parse_shallow_json(std::string_view text) {
     if (!quoted && (letter == '[' || letter == '{') && ++depth > kMaxDepth)
       fail("its JSON is nested too deeply");
   }
-  nlohmann::json parsed = nlohmann::json::parse(text);
+  return nlohmann::json::parse(text);
+}
+
+/// The same where all numbers must be whole: the library casts any to an integer, even 1e99.
+inline nlohmann::json parse_shallow_json(std::string_view text) {
+  nlohmann::json parsed = parse_json(text);
   require_whole_numbers(parsed);
   return parsed;
 }

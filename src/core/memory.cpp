@@ -8,12 +8,14 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace reverie {
 namespace {
 
 /// The number after the word `key` in a file of the kernel's, or its first if there is no key.
-std::optional<std::int64_t> number_in(const char* path, const std::string& key = "") {
+std::optional<std::int64_t> number_in(const std::filesystem::path& path,
+                                      const std::string& key = "") {
   std::ifstream file(path);
   for (std::string word; word != key && file >> word;) {
   }
@@ -22,6 +24,27 @@ std::optional<std::int64_t> number_in(const char* path, const std::string& key =
 }
 
 }  // namespace
+
+std::optional<std::int64_t> control_group_limit(const std::filesystem::path& root) {
+  std::optional<std::int64_t> least;
+  std::ifstream groups(root / "proc/self/cgroup");
+  // "0::PATH" in version 2, and "N:CONTROLLERS:PATH" in version 1.
+  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
+                                              std::getline(groups, controllers, ':') &&
+                                              std::getline(groups, path);) {
+    const bool is_unified = controllers.empty();
+    if (!is_unified && std::ranges::count(split(controllers, ','), "memory") == 0) continue;
+    const std::filesystem::path top = root / "sys/fs/cgroup" / controllers;
+    // A group is held to its ancestors' limits too, and a container sees its own at the top.
+    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
+      const auto limit =
+          number_in(top / group / (is_unified ? "memory.max" : "memory.limit_in_bytes"));
+      if (limit) least = std::min(*limit, least.value_or(*limit));
+      if (group.empty()) break;
+    }
+  }
+  return least;
+}
 
 std::int64_t available_memory() {
   constexpr std::int64_t kKibibyte = 1024;
@@ -32,7 +55,7 @@ std::int64_t available_memory() {
   if (const auto free = number_in("/proc/meminfo", "MemAvailable:")) {
     bytes = (*free + number_in("/proc/meminfo", "SwapFree:").value_or(0)) * kKibibyte;
   }
-  if (const auto group = number_in("/sys/fs/cgroup/memory.max"))
+  if (const auto group = control_group_limit("/"))
     bytes = std::min(bytes, *group - own("RssAnon:"));
   for (const auto& [resource, used] : {std::pair(RLIMIT_AS, "VmSize:"), {RLIMIT_DATA, "VmData:"}}) {
     rlimit limit{};

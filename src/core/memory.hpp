@@ -1,9 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <optional>
 #include <string>
 
 namespace reverie {
+
+/// The tightest limit on the memory of this process's control group, by the files under `root`.
+std::optional<std::int64_t> control_group_limit(const std::filesystem::path& root);
 
 /// The bytes that this process could still take, within the machine, its control group and its
 /// resource limits.

@@ -1,11 +1,12 @@
 #include "reverie/dataset.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "data/codecs.hpp"
+#include "data/names.hpp"
 #include "data/readers.hpp"
 
 namespace reverie {
@@ -13,12 +14,33 @@ namespace {
 
 constexpr int64_t kMaxVectorLength = 16384;
 
-ImageList read_source(const std::string& source, const Runtime& runtime, const std::string& part) {
+/// An archive, or a folder or list inside one, as in "data.zip/train". Empty for any other source.
+std::optional<ImageList> read_archived(const fs::path& source, const Runtime& runtime,
+                                       const std::string& part, const DataOptions& options) {
   std::error_code ignored;
-  if (fs::is_directory(source, ignored)) return read_folder(source, runtime);
+  fs::path archive = source;
+  while (archive.has_relative_path() && !fs::exists(archive, ignored))
+    archive = archive.parent_path();
+  if (!has_archive_extension(archive.native()) || fs::is_directory(archive, ignored))
+    return std::nullopt;
+  const std::string inner =
+      fs::path(source.native().substr(archive.native().size())).relative_path();
+  if (has_list_extension(inner))
+    return read_list(FileTree::of_archive(archive, "", runtime), inner, options);
+  return read_folder(FileTree::of_archive(archive, inner, runtime), part, options, runtime);
+}
+
+ImageList read_source(const std::string& source, const Runtime& runtime, const std::string& part,
+                      const DataOptions& options) {
+  std::error_code ignored;
+  if (fs::is_directory(source, ignored))
+    return read_folder(FileTree(source), part, options, runtime);
+  if (auto archived = read_archived(source, runtime, part, options)) return std::move(*archived);
   const std::string lower = ascii_lower(source);
   if (lower.ends_with(".npz")) return read_npz(source, part, /*part_is_default=*/true);
-  if (lower.ends_with(".csv") || lower.ends_with(".tsv")) return read_csv_list(source);
+  if (has_list_extension(source))
+    return read_list(FileTree(fs::path(source).parent_path()), std::string(file_name(source)),
+                     options);
   if (!fs::exists(source, ignored)) {
     if (const std::size_t at = lower.rfind(".npz:"); at != std::string::npos) {
       return read_npz(source.substr(0, at + 4), source.substr(at + 5), /*part_is_default=*/false);
@@ -30,8 +52,8 @@ ImageList read_source(const std::string& source, const Runtime& runtime, const s
   if (!fs::is_empty(source, ignored) && is_idx(source)) return read_idx(source, source);
   ImageList image = ImageList::of(file_source({source}), {""});
   image.label_problem = fmt::format(
-      "'{}' has no classes; expected class folders, a CSV list, an IDX or .npz file, or a known "
-      "set",
+      "'{}' has no class; for an image, add --label NAME; else give class folders, an archive, a "
+      "CSV list, an IDX or .npz file, or a known set",
       source);
   return image;
 }
@@ -55,12 +77,13 @@ void check_image_shape(ImageShape shape) {
 }
 
 /// A tensor over the caller's bytes, which keeps them alive and is only ever read.
-Tensor borrowed(std::shared_ptr<const void> bytes, int64_t count, ImageShape shape) {
+Tensor borrowed(std::shared_ptr<const void> bytes, int64_t count, ImageShape shape,
+                at::ScalarType type = at::kByte) {
   if (count < 1) fail<UsageError>("there are no images");
   void* first = const_cast<void*>(bytes.get());
   return at::from_blob(
       first, {count, shape.height, shape.width, shape.channels},
-      [kept = std::move(bytes)](void*) {}, at::kByte);
+      [kept = std::move(bytes)](void*) {}, type);
 }
 
 Dataset labelled(std::shared_ptr<const ImageSource> source, int64_t count,
@@ -76,9 +99,10 @@ Dataset labelled(std::shared_ptr<const ImageSource> source, int64_t count,
 
 Dataset::Dataset(ImageList images) : images_(std::make_shared<ImageList>(std::move(images))) {}
 
-Dataset Dataset::open(const std::string& source, const Runtime& runtime, const std::string& part) {
+Dataset Dataset::open(const std::string& source, const Runtime& runtime, const std::string& part,
+                      const DataOptions& options) {
   try {
-    return Dataset(read_source(source, runtime, part));
+    return Dataset(read_source(source, runtime, part, options));
   } catch (const fs::filesystem_error& error) {
     fail("cannot read '{}': {}", error.path1().string(), error.code().message());
   }
@@ -98,9 +122,16 @@ Dataset Dataset::from_pixels(std::vector<std::uint8_t> pixels, ImageShape shape,
 
 Dataset Dataset::view_pixels(std::shared_ptr<const std::uint8_t> pixels, int64_t images,
                              ImageShape shape, const std::vector<std::string>& labels) {
+  return view_samples(std::move(pixels), SampleType::uint8, images, shape, labels);
+}
+
+Dataset Dataset::view_samples(std::shared_ptr<const void> samples, SampleType type, int64_t images,
+                              ImageShape shape, const std::vector<std::string>& labels) {
+  constexpr std::array kTypes = {at::kBool, at::kByte, at::kUInt16, at::kInt, at::kFloat};
   check_image_shape(shape);
-  return labelled(array_source(borrowed(std::move(pixels), images, shape), "pixels"), images,
-                  labels);
+  const Tensor values =
+      borrowed(std::move(samples), images, shape, kTypes.at(static_cast<std::size_t>(type)));
+  return labelled(array_source(values, "pixels"), images, labels);
 }
 
 Dataset Dataset::view_vectors(const std::shared_ptr<const float>& values, int64_t count,
@@ -118,6 +149,17 @@ Dataset Dataset::from_files(const std::vector<std::string>& paths,
   return labelled(file_source({paths.begin(), paths.end()}), std::ssize(paths), labels);
 }
 
+Dataset Dataset::from_encoded(std::vector<std::string> files,
+                              const std::vector<std::string>& labels) {
+  std::vector<fs::path> names;
+  std::vector<FileBytes> held;
+  for (std::string& bytes : files) {
+    names.emplace_back(fmt::format("image#{}", names.size()));
+    held.push_back(std::make_shared<const std::string>(std::move(bytes)));
+  }
+  return labelled(memory_source(std::move(names), std::move(held)), std::ssize(files), labels);
+}
+
 Dataset Dataset::join(const std::vector<Dataset>& parts) {
   ImageList all;
   std::vector<std::string> names;
@@ -131,6 +173,7 @@ Dataset Dataset::join(const std::vector<Dataset>& parts) {
     all.sources.insert(all.sources.end(), list.sources.begin(), list.sources.end());
     names.insert(names.end(), list.class_names.begin(), list.class_names.end());
     if (all.label_problem.empty()) all.label_problem = list.label_problem;
+    all.label_notes.insert(all.label_notes.end(), list.label_notes.begin(), list.label_notes.end());
   }
   all.rename_classes(std::move(names));
   return Dataset(std::move(all));
@@ -170,6 +213,14 @@ Dataset Dataset::select(const std::string& classes) const {
     shares.push_back(parse_share(entry, images_->class_names));
   }
   return select(shares);
+}
+
+Dataset Dataset::with_label(const std::string& label) const {
+  if (trim(label).empty()) fail<UsageError>("a label is empty");
+  ImageList list{.sources = images_->sources, .items = images_->items};
+  for (ImageList::Item& item : list.items) item.label = 0;
+  list.rename_classes({label});
+  return Dataset(std::move(list));
 }
 
 Dataset Dataset::with_prefix(const std::string& prefix) const {

@@ -1,29 +1,37 @@
 #include "data/image_list.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "data/codecs.hpp"
+#include "data/names.hpp"
 
 namespace reverie {
 namespace {
 
-/// Of some images of each class. Never empty.
-std::vector<ImageShape> sampled_shapes(const ImageList& list) {
+/// Calls `visit` with some images of each class. An unreadable one is reported when it is read.
+void sample(const ImageList& list, const std::function<void(const ImageSource&, int64_t)>& visit) {
   constexpr int64_t kSamplesPerClass = 16;
   const std::vector<int64_t> sizes = list.class_sizes();
   std::vector<int64_t> seen(sizes.size());
-  std::vector<ImageShape> shapes;
   for (const ImageList::Item& item : list.labelled_items()) {
     if (seen[item.label]++ % (1 + (sizes[item.label] / kSamplesPerClass)) != 0) continue;
     try {
-      shapes.push_back(list.sources[item.source]->shape(item.index));
+      visit(*list.sources[item.source], item.index);
     } catch (const Error&) {
-      continue;  // Reported when its pixels are read.
+      continue;
     }
   }
+}
+
+/// Never empty.
+std::vector<ImageShape> sampled_shapes(const ImageList& list) {
+  std::vector<ImageShape> shapes;
+  sample(list, [&](const ImageSource& source, int64_t index) {
+    shapes.push_back(source.shape(index, list.rule));
+  });
   if (shapes.empty()) shapes.push_back({0, 0, 3});
   return shapes;
 }
@@ -43,6 +51,31 @@ ImageList ImageList::of(std::shared_ptr<const ImageSource> source,
   }
   list.rename_classes(std::move(names));
   return list;
+}
+
+ImageList ImageList::labelled(std::shared_ptr<const ImageSource> source, Labelling classes) {
+  ImageList list = of(std::move(source), classes.labels);
+  list.label_problem = std::move(classes.problem);
+  list.label_notes = std::move(classes.notes);
+  return list;
+}
+
+void ImageList::unify_numbers(const std::vector<std::string>& known) {
+  std::unordered_map<std::string_view, std::string_view> spellings;
+  for (const auto* names : std::array<const std::vector<std::string>*, 2>{&known, &class_names}) {
+    for (const std::string& name : *names) spellings.try_emplace(without_zero_fraction(name), name);
+  }
+  std::vector<std::string> names = class_names;
+  std::string example;
+  for (std::string& name : names) {
+    const std::string_view usual = spellings.at(without_zero_fraction(name));
+    if (usual == name || std::ranges::count(known, name) > 0) continue;
+    example = fmt::format("'{}' is taken as the class '{}'", name, usual);
+    name = usual;
+  }
+  if (example.empty()) return;
+  label_notes.push_back(example + ", as is any number that is written in both ways");
+  rename_classes(std::move(names));
 }
 
 void ImageList::rename_classes(std::vector<std::string> names) {
@@ -97,15 +130,17 @@ ImageBatch ImageList::read(std::span<const Item> wanted, ImageShape shape) const
     positions.push_back(position++);
     indices.push_back(item.index);
   }
-  ImageBatch batch{
-      at::empty({std::ssize(wanted), shape.height, shape.width, shape.channels}, at::kByte),
-      std::vector<std::string>(wanted.size())};
+  if (by_source.size() == 1)
+    return sources[wanted[0].source]->read(by_source.begin()->second.second, shape, rule);
+  ImageBatch batch = ImageBatch::blank(std::ssize(wanted), shape);
   for (const auto& [source, request] : by_source) {
     const auto& [positions, indices] = request;
-    ImageBatch part = sources[source]->read(indices, shape);
-    if (by_source.size() == 1) return part;
+    const ImageBatch part = sources[source]->read(indices, shape, rule);
     batch.pixels.index_copy_(0, index_tensor(positions), part.pixels);
-    for (std::size_t i = 0; i < positions.size(); ++i) batch.errors[positions[i]] = part.errors[i];
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      batch.errors[positions[i]] = part.errors[i];
+      batch.doubts[positions[i]] = part.doubts[i];
+    }
   }
   return batch;
 }
@@ -116,6 +151,17 @@ Tensor ImageList::read_whole(std::span<const Item> wanted, ImageShape shape) con
     if (!error.empty()) throw Error(error);
   }
   return batch.pixels;
+}
+
+void ImageList::measure_range() {
+  std::vector<Extent> extents;
+  sample(*this, [&](const ImageSource& source, int64_t index) {
+    if (const auto extent = source.extent(index, rule)) extents.push_back(*extent);
+  });
+  if (extents.empty()) return;
+  const Extent fitted = fit_range(extents);
+  rule.range = fitted.range;
+  rule.type = fitted.type;
 }
 
 ImageShape ImageList::native_shape() const {

@@ -90,7 +90,7 @@ NpyArray parse_npy(const ByteReader& reader) {
   array.values =
       at::from_blob(data->data(), array.shape, strides, [data](void*) {}, types.at(type));
   // Few operations exist for the wider unsigned types.
-  if (type.starts_with("<u")) array.values = array.values.to(at::kLong);
+  if (type == "<u4" || type == "<u8") array.values = array.values.to(at::kLong);
   return array;
 }
 

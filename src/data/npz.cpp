@@ -31,8 +31,8 @@ std::vector<Part> parts_among(const std::vector<std::string>& entries) {
   return parts;
 }
 
-/// As [images, height, width, channels] bytes.
-Tensor pixels_of(Tensor values) {
+/// As [images, height, width, channels].
+Tensor samples_of(Tensor values) {
   const auto is_channels = [&](int64_t axis) {
     return values.size(axis) == 1 || values.size(axis) == 3;
   };
@@ -42,14 +42,7 @@ Tensor pixels_of(Tensor values) {
     fail("its shape is {}; expected images x height x width, with 1 or 3 channels or none",
          values.sizes().vec());
   }
-  if (values.scalar_type() == at::kByte) return values.contiguous();
-  const auto low = values.min().item<double>();
-  const auto high = values.max().item<double>();
-  if (!(low >= 0 && high <= 255)) {
-    fail("its values run from {} to {}; expected 0 to 255, or 0 to 1", low, high);
-  }
-  const bool unit = high <= 1 && !at::isIntegralType(values.scalar_type(), /*includeBool=*/false);
-  return (values.to(at::kFloat) * (unit ? 255 : 1)).round().to(at::kByte).contiguous();
+  return values;
 }
 
 std::vector<std::string> labels_of(const NpyArray& array, int64_t images) {
@@ -108,7 +101,7 @@ ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_d
   Tensor pixels;
   with_array(chosen->images, [&](const NpyArray& array) {
     if (!array.values.defined()) fail("it holds text; expected pixels");
-    pixels = pixels_of(array.values);
+    pixels = samples_of(array.values);
   });
   std::vector<std::string> labels(pixels.size(0));
   const bool labelled = std::ranges::count(entries, chosen->labels + ".npy") > 0;

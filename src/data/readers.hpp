@@ -2,17 +2,17 @@
 
 #include <optional>
 
+#include "data/file_tree.hpp"
 #include "data/image_list.hpp"
 
 namespace reverie {
 
-/// Every image under `root`, labelled by the top folder that it lies in.
-ImageList read_folder(const fs::path& root, const Runtime& runtime);
+/// Every image of the tree but masks. `part` is the split to suggest, if the tree holds several.
+ImageList read_folder(const FileTree& tree, const std::string& part, const DataOptions& options,
+                      const Runtime& runtime);
 
-bool has_image_extension(const fs::path& path);
-
-/// The images that a spreadsheet lists, by paths relative to it.
-ImageList read_csv_list(const fs::path& path);
+/// The images that a CSV or JSON file of the tree lists.
+ImageList read_list(const FileTree& tree, const std::string& file, const DataOptions& options);
 
 /// One part of an .npz file: "train", "val" or "test". A default gives way to a file's only part.
 ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_default);

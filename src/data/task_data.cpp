@@ -8,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "core/memory.hpp"
+#include "data/doubts.hpp"
 #include "data/sampler.hpp"
 
 namespace reverie {
@@ -61,6 +62,13 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   for (const ImageList::Item& item : items_) labels.push_back(positions[item.label]);
   labels_ = index_tensor(labels);
   summarise(std::ssize(class_names));
+  if (classes_.size() > 1 && size() > 2 * std::ssize(classes_) &&
+      (secrets_ == secrets_[0]).all().item<bool>()) {
+    fail(
+        "all {} images came out the same, so nothing tells their classes apart; if the picture is "
+        "in other bands, pages or values, give --bands, --pages or --range",
+        size());
+  }
 }
 
 Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
@@ -69,9 +77,12 @@ Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
   const int64_t readers = pixels_.defined() ? 1 : engine_.ranks();
   Tensor hashes = at::zeros({total, sizeof(Hashes) / sizeof(int64_t)}, at::kLong);
   auto* hash = static_cast<Hashes*>(hashes.mutable_data_ptr());
+  Doubts doubts(dataset_.images());
   for (int64_t first = (engine_.rank() % readers) * step; first < total; first += readers * step) {
     const int64_t count = std::min(step, total - first);
-    const ImageBatch read = dataset_.images().read(std::span(listed).subspan(first, count), shape_);
+    const std::span items = std::span(listed).subspan(first, count);
+    const ImageBatch read = dataset_.images().read(items, shape_);
+    doubts.add(items, read);
     if (pixels_.defined()) pixels_.narrow(0, first, count).copy_(read.pixels);
     for (const std::string& error : read.errors) {
       if (!error.empty()) engine_.unreadable(error);
@@ -87,6 +98,8 @@ Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
     });
     engine_.report({"read images", first + count, total});
   }
+  doubts.refuse_blank_classes(engine_, readers > 1);
+  doubts.warn(engine_);
   // In pieces that fp32 holds exactly.
   if (readers > 1) engine_.sum_over_ranks({hashes.view(at::kShort)});
   return hashes;
@@ -116,15 +129,18 @@ Secret TaskData::secret(const Tensor& positions) const {
   return Secret::of({static_cast<const char*>(keys.const_data_ptr()), keys.nbytes()});
 }
 
-std::map<std::pair<int64_t, int64_t>, int64_t> TaskData::shared_images() const {
+std::map<std::pair<int64_t, int64_t>, TaskData::NamePairs> TaskData::shared_images() const {
   const auto [keys, order] = secrets_.select(1, 0).sort(/*stable=*/true, 0, /*descending=*/false);
   const Tensor labels = labels_.index_select(0, order);
   const Tensor clashes = (keys.diff() == 0) & (labels.diff() != 0);
-  std::map<std::pair<int64_t, int64_t>, int64_t> shared;
+  const auto name = [this, &order](const Tensor& place) {
+    return dataset_.images().name(items_[order[place].item<int64_t>()]);
+  };
+  std::map<std::pair<int64_t, int64_t>, NamePairs> shared;
   for (const Tensor& place : clashes.nonzero().flatten().unbind()) {
     const auto first = labels[place].item<int64_t>();
     const auto second = labels[place + 1].item<int64_t>();
-    ++shared[{std::min(first, second), std::max(first, second)}];
+    shared[std::minmax(first, second)].emplace_back(name(place), name(place + 1));
   }
   return shared;
 }

@@ -48,8 +48,9 @@ class TaskData {
   /// A secret that nobody can work out without all the images at these positions.
   Secret secret(const Tensor& positions) const;
 
-  /// For each pair of classes that have the very same images, how many.
-  std::map<std::pair<int64_t, int64_t>, int64_t> shared_images() const;
+  /// For each pair of classes that have the very same images, the names of each image.
+  using NamePairs = std::vector<std::pair<std::string, std::string>>;
+  std::map<std::pair<int64_t, int64_t>, NamePairs> shared_images() const;
 
   /// The positions of each class's images, in an order that depends on their pixels alone.
   std::vector<Tensor> members_in_secret_order() const;

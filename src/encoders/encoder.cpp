@@ -38,10 +38,13 @@ void EncoderOptions::declare(OptionTable& table) {
   input.declare(table);
   table.add("backbone", backbone, {},
             "auto, none (patch filters), a Hugging Face name, or a folder.");
-  table.add("backbone.revision", revision, {}, "Its commit on the hub. Empty takes the newest.");
+  table.add("backbone.revision", revision, {},
+            "Its commit, branch or tag on the hub. Empty takes main, as cached if it is.");
   table.add("backbone.folder", folder, {},
             "A folder with the weights of a hub name, used while it exists.");
   table.add("backbone.hash", hash, {}, "Of its weights. The first task sets it.").fixed();
+  table.add("backbone.config", config, {}, "From its publisher's files. The first task sets it.")
+      .fixed();
   table.add("backbone.features", features, {0, 16384}, "How many it gives. The first task sets it.")
       .fixed();
   table.add("backbone.embed", embed, "Store its weights in the model.");

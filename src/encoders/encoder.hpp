@@ -14,6 +14,9 @@ class Encoder {
   /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).
   virtual ImageShape input_shape(ImageShape native) const = 0;
 
+  /// See PixelRule.
+  virtual std::string resize_filter() const { return ""; }
+
   /// Makes its tensors, as yet unlearned.
   virtual void build(ImageShape /*input*/, Initializer& /*initializer*/) {}
 
@@ -48,6 +51,7 @@ struct EncoderOptions {
   std::string revision;
   std::string folder;
   std::string hash;
+  std::string config;
   int64_t features = 0;
   bool embed = false;
   int64_t filter_width = 24;

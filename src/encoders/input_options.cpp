@@ -16,7 +16,7 @@ constexpr std::int64_t kMostSide = 128;
 void InputOptions::declare(OptionTable& table) {
   table
       .add("size", size, {0, 1036},
-           "Side that images are scaled to. 0 chooses: 224 for a backbone, else 32 at most.")
+           "Side that images are scaled to. 0 chooses: a backbone's own, else 32 at most.")
       .fixed();
   table.add("colour", colour, {"auto", "grey", "rgb"}, "auto follows the first task's images.")
       .fixed();

@@ -1,13 +1,12 @@
 #include "encoders/pretrained.hpp"
 
 #include "core/fail.hpp"
+#include "encoders/backbone_files.hpp"
 #include "encoders/published_networks.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie {
 namespace {
-
-constexpr int64_t kUsualSide = 224;
 
 void require_hash(const Tensor& file, const EncoderOptions& options) {
   if (const std::string found = hash_of(file); found != options.hash) {
@@ -19,12 +18,13 @@ void require_hash(const Tensor& file, const EncoderOptions& options) {
 }  // namespace
 
 void PretrainedEncoder::locate(const Engine& engine) {
-  const PretrainedWeights weights =
-      find_weights(options_.backbone, options_.revision, engine.runtime());
-  options_.backbone = weights.name;
-  options_.revision = weights.revision;
-  if (options_.hash.empty()) options_.hash = hash_of(weights.file);
-  require_hash(weights.file, options_);
+  BackboneFiles files(options_.backbone, options_.revision, engine.runtime());
+  if (options_.hash.empty()) options_.config = files.config().text();
+  const Tensor weights = files.weights();
+  options_.backbone = files.name();
+  options_.revision = files.revision();
+  if (options_.hash.empty()) options_.hash = hash_of(weights);
+  require_hash(weights, options_);
   const ImageShape shape = input_shape({});
   const Tensor black =
       at::zeros({1, shape.height, shape.width, 3}, at::device(engine.device()).dtype(at::kByte));
@@ -47,7 +47,7 @@ void PretrainedEncoder::embed_as_asked(const Engine& engine) {
 }
 
 ImageShape PretrainedEncoder::input_shape(ImageShape /*native*/) const {
-  const int64_t side = options_.input.size > 0 ? options_.input.size : kUsualSide;
+  const int64_t side = options_.input.size > 0 ? options_.input.size : config().side;
   return {side, side, options_.input.colour == "grey" ? 1 : 3};
 }
 
@@ -57,7 +57,7 @@ Tensor PretrainedEncoder::checked_weights(const Engine& engine) const {
       fs::is_directory(options_.folder, ignored) ? options_.folder : options_.backbone;
   const Tensor file = embedded_.numel() > 0
                           ? embedded_
-                          : find_weights(place, options_.revision, engine.runtime()).file;
+                          : BackboneFiles(place, options_.revision, engine.runtime()).weights();
   require_hash(file, options_);
   return file;
 }
@@ -65,15 +65,17 @@ Tensor PretrainedEncoder::checked_weights(const Engine& engine) const {
 Network PretrainedEncoder::network(const Engine& engine) const {
   const std::scoped_lock lock(loading_);
   if (!network_) {
-    network_ = pretrained_network(checked_weights(engine), input_shape({}).height, engine) +
-               sequence(UnitLength{});
+    network_ =
+        pretrained_network(checked_weights(engine), config(), input_shape({}).height, engine) +
+        sequence(UnitLength{});
   }
   return *network_;
 }
 
 bool PretrainedEncoder::same_as(const Encoder& other) const {
   const auto* theirs = dynamic_cast<const PretrainedEncoder*>(&other);
-  return theirs != nullptr && options_.hash == theirs->options_.hash && size() == other.size();
+  return theirs != nullptr && options_.hash == theirs->options_.hash && size() == other.size() &&
+         config().computes_as(theirs->config());
 }
 
 void PretrainedEncoder::absorb(const Encoder& other) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "encoders/backbone_config.hpp"
 #include "encoders/encoder.hpp"
 
 namespace reverie {
@@ -11,8 +12,8 @@ class PretrainedEncoder final : public Encoder {
  public:
   explicit PretrainedEncoder(EncoderOptions& options) : options_(options) {}
 
-  /// Finds the weights, and fills in their name, revision, hash and number of features. Throws if
-  /// the options already have another hash.
+  /// Finds the weights, and fills in their name, revision, hash, config and number of features.
+  /// Throws if the options already have another hash.
   void locate(const Engine& engine);
 
   /// The same once the options name another place than `before` for the same weights.
@@ -22,6 +23,7 @@ class PretrainedEncoder final : public Encoder {
   void embed_as_asked(const Engine& engine);
 
   ImageShape input_shape(ImageShape native) const override;
+  std::string resize_filter() const override { return config().filter; }
   int64_t size() const override { return options_.features; }
   void fit(const Task& task, double /*held_out*/) override { embed_as_asked(task.engine); }
   Network network(const Engine& engine) const override;
@@ -31,6 +33,8 @@ class PretrainedEncoder final : public Encoder {
   Slots slots() override;
 
  private:
+  BackboneConfig config() const { return BackboneConfig::parse(options_.config); }
+
   /// Throws unless they are the weights that the model learned with.
   Tensor checked_weights(const Engine& engine) const;
 

@@ -70,7 +70,10 @@ std::vector<WeightPoint> map_weights(const Learner& learner, const Position& pos
   const Model& model = learner.trained();
   const Engine engine(runtime);
   const auto weights_for = [&](const Dataset& images) {
-    const Tensor pixels = images.images().read(images.images().items, model.record.input).pixels;
+    const Tensor pixels = model.record.reading(images)
+                              .images()
+                              .read(images.images().items, model.record.input)
+                              .pixels;
     return model.method->generated_weights(pixels.to(engine.device()), engine);
   };
   if (!weights_for(thinned(position.tasks[0].test, 1)).defined()) return {};

@@ -18,12 +18,17 @@ class PermutedSource final : public ImageSource {
       : source_(std::move(source)), shape_(shape), order_(std::move(order)) {}
 
   std::string name(int64_t index) const override { return source_->name(index); }
-  ImageShape shape(int64_t /*index*/) const override { return shape_; }
+  ImageShape shape(int64_t /*index*/, const PixelRule& /*rule*/) const override { return shape_; }
 
-  ImageBatch read(const std::vector<int64_t>& indices, ImageShape shape) const override {
-    ImageBatch batch = source_->read(indices, shape_);
+  std::optional<Extent> extent(int64_t index, const PixelRule& rule) const override {
+    return source_->extent(index, rule);
+  }
+
+  ImageBatch read(const std::vector<int64_t>& indices, ImageShape shape,
+                  const PixelRule& rule) const override {
+    ImageBatch batch = source_->read(indices, shape_, rule);
     const Tensor moved = batch.pixels.flatten(1, 2).index_select(1, order_).view_as(batch.pixels);
-    batch.pixels = conform(moved, shape);
+    batch.pixels = conform(moved, shape, rule);
     return batch;
   }
 

@@ -13,10 +13,6 @@ namespace {
 using Sizes = std::vector<int64_t>;
 using Name = std::string;
 
-Tensor number(double value) {
-  return at::full({}, value, at::kFloat);
-}
-
 struct Writer {
   Graph& op;
   Pass pass;
@@ -50,7 +46,7 @@ struct Writer {
   }
 
   Name dense(const Weights& layer, const Name& input) const {
-    const Name product = op("MatMul", {input, layer.weight.t()});
+    const Name product = op("MatMul", {input, op.weights(layer.weight.t(), 1)});
     return layer.bias.defined() ? op("Add", {product, layer.bias}) : product;
   }
 
@@ -67,7 +63,7 @@ struct Writer {
   }
 
   Name operator()(const Conv& layer) const {
-    std::vector<Graph::Input> inputs = {x, layer.weight};
+    std::vector<Graph::Input> inputs = {x, op.weights(layer.weight, 0)};
     if (layer.bias.defined()) inputs.emplace_back(layer.bias);
     return op("Conv", inputs,
               {{"strides", Sizes(2, layer.stride)}, {"pads", Sizes(4, layer.weight.size(2) / 2)}});
@@ -148,10 +144,10 @@ struct Writer {
   Name operator()(const PatchEmbedding& layer) const {
     const Tensor kernel =
         layer.projection.weight.unflatten(1, {layer.patch, layer.patch, -1}).permute({0, 3, 1, 2});
-    const Name map = op("Conv", {x, kernel}, {{"strides", Sizes(2, layer.patch)}});
-    const Name tokens = op(
-        "Pad", {transpose(reshape(map, {0, 0, -1}), {0, 2, 1}), index_tensor({0, 1, 0, 0, 0, 0})});
-    return op("Add", {tokens, at::cat({layer.class_token, layer.positions})});
+    const Name map = op("Conv", {x, op.weights(kernel, 0)}, {{"strides", Sizes(2, layer.patch)}});
+    const Name tokens = op("Pad", {transpose(reshape(map, {0, 0, -1}), {0, 2, 1}),
+                                   index_tensor({0, layer.leading_tokens.size(0), 0, 0, 0, 0})});
+    return op("Add", {tokens, at::cat({layer.leading_tokens, layer.positions})});
   }
 
   Name operator()(const LayerNorm& layer) const {
@@ -172,11 +168,26 @@ struct Writer {
     return dense(layer.output, reshape(transpose(mixed, {0, 2, 1, 3}), {0, 0, -1}));
   }
 
-  /// In the form that runtimes recognise and fuse.
-  Name operator()(const Gelu& /*layer*/) const {
-    const Name gate =
-        op("Add", {op("Erf", {op("Div", {x, number(std::numbers::sqrt2)})}), number(1)});
-    return op("Mul", {op("Mul", {x, gate}), number(0.5)});
+  Name operator()(const AttentionPool& layer) const {
+    const auto heads = [&](int64_t part, const Sizes& order) {
+      const Weights own{layer.key_value.weight.chunk(2)[part], layer.key_value.bias.chunk(2)[part]};
+      return transpose(reshape(dense(own, x), {0, 0, -1, layer.query.size(1)}), order);
+    };
+    const Tensor query =
+        layer.query.unsqueeze(1) / std::sqrt(static_cast<double>(layer.query.size(1)));
+    const Name shares = op("Softmax", {op("MatMul", {query, heads(0, {0, 2, 3, 1})})});
+    return dense(layer.output, reshape(op("MatMul", {shares, heads(1, {0, 2, 1, 3})}), {0, -1}));
+  }
+
+  /// In the forms that runtimes recognise and fuse.
+  Name operator()(const Gelu& layer) const {
+    const auto by_tanh = [&] {
+      const Name cubic = op("Add", {x, op("Mul", {op("Pow", {x, number(3)}), number(0.044715)})});
+      return op("Tanh", {op("Mul", {cubic, number(std::sqrt(2 / std::numbers::pi))})});
+    };
+    const Name curve =
+        layer.by_tanh ? by_tanh() : op("Erf", {op("Div", {x, number(std::numbers::sqrt2)})});
+    return op("Mul", {op("Mul", {x, op("Add", {curve, number(1)})}), number(0.5)});
   }
 
   Name operator()(const SwiGlu& /*layer*/) const {
@@ -203,8 +214,8 @@ struct Writer {
   Name operator()(const Condition& /*layer*/) const { return condition; }
 
   Name operator()(const Generated& layer) const {
-    const Name z =
-        op("MatMul", {with_column(condition, 1), layer.generator.transpose(0, 1).flatten(1)});
+    const Name z = op("MatMul", {with_column(condition, 1),
+                                 op.weights(layer.generator.transpose(0, 1).flatten(1), 1)});
     const Name weights =
         layer.activation == WeightActivation::gaussian
             ? op("Exp", {op("Neg", {op("Mul", {z, z})})})
@@ -224,7 +235,8 @@ struct Writer {
 
   Name operator()(const GaussianMixture& layer) const {
     const Name gaps =
-        op("Sub", {reshape(op("MatMul", {x, layer.whitening}), {0, 1, -1}), layer.centres});
+        op("Sub",
+           {reshape(op("MatMul", {x, op.weights(layer.whitening, 1)}), {0, 1, -1}), layer.centres});
     const Name squares = op("ReduceSumSquare", {gaps}, {{"axes", Sizes{2}}, {"keepdims", 0}});
     return op("Add", {log_sum(op("Mul", {squares, number(-0.5)})),
                       layer.whitening.diagonal().log().sum()});

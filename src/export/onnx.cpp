@@ -1,33 +1,52 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
+#include "export/input.hpp"
 #include "export/layers.hpp"
-#include "learner/model.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
 namespace {
 
 using exporting::Graph;
+using exporting::number;
+using Sizes = std::vector<int64_t>;
 
-/// conform() and to_input(), with the same rounding to bytes after each stage.
-std::string add_input(Graph& op, ImageShape from, ImageShape to) {
-  const auto number = [](double value) { return at::full({}, value, at::kFloat); };
-  const auto rounded = [&](const std::string& value) {
-    return op("Clip", {op("Round", {value}), number(0), number(255)});
-  };
-  std::string x =
-      op("Transpose", {op.to_float(Graph::kInput)}, {{"perm", std::vector<int64_t>{0, 3, 1, 2}}});
-  if (from.width != to.width) x = rounded(op("MatMul", {x, stretch_matrix(from, to, 3)}));
-  if (from.height != to.height) x = rounded(op("MatMul", {stretch_matrix(from, to, 2).t(), x}));
-  if (from.channels > to.channels) x = rounded(op("Conv", {x, luma().view({1, 3, 1, 1})}));
-  if (from.channels < to.channels) x = op("Concat", {x, x, x}, {{"axis", 1}});
-  return op("Sub", {op("Div", {x, number(127.5)}), number(1)});
+/// What Novelty::scorer() computes, from features less the form's origin.
+std::string add_novelty(Graph& op, const std::string& x, const Novelty::Form& form) {
+  const int64_t classes = form.limits.size(0);
+  const std::string products =
+      op("Add", {op("MatMul", {x, op.weights(form.weight.t(), 1)}), form.bias});
+  // Each class's row lists the columns of its directions, and then -1: a column of zeros.
+  const Tensor counts = form.owners.bincount({}, classes).unsqueeze(1);
+  const Tensor places = at::arange(std::max<int64_t>(1, counts.max().item<int64_t>()));
+  const Tensor columns =
+      at::where(places < counts, classes + counts.cumsum(0) - counts + places, -1);
+  const std::string along = op(
+      "ReduceSumSquare",
+      {op("Gather", {op("Pad", {products, index_tensor({0, 0, 0, 1})}), columns}, {{"axis", 1}})},
+      {{"axes", Sizes{2}}, {"keepdims", 0}});
+  const std::string closeness =
+      op("Add", {op("Gather", {products, at::arange(classes)}, {{"axis", 1}}), along});
+  const std::string distances =
+      op("Sub", {op("ReduceSumSquare", {x}, {{"axes", Sizes{1}}}), closeness});
+  return op("Max", {op("ReduceMin", {op("Div", {distances, form.limits})},
+                       {{"axes", Sizes{1}}, {"keepdims", 0}}),
+                    number(0)});
+}
+
+/// The same head for features less `origin`. Rounded weights then err in proportion to how far an
+/// image is from the classes, and not from zero.
+Quadratic about(Quadratic head, const Tensor& origin) {
+  for (Linear* part : {&head.linear, &head.projections}) {
+    if (part->weight.defined()) part->bias = part->bias + part->weight.mv(origin);
+  }
+  return head;
 }
 
 }  // namespace
 
-void Learner::export_onnx(const fs::path& path) const {
+void Learner::export_onnx(const fs::path& path, bool int8) const {
   check_output(path, {".onnx"});
   const ModelRecord& record = trained().record;
   if (record.input.is_vectors()) fail("only a model of images can be exported");
@@ -37,19 +56,38 @@ void Learner::export_onnx(const fs::path& path) const {
                        .on_warning = runtime_.on_warning});
   // Built anew, since the learner's own backbone may be in bf16.
   const auto method = rebuild(record, tensors_of(trained().slots()), at::kCPU);
-  const ImageShape given = record.native.height > 0 ? record.native : record.input;
+  Network trunk = frozen(method->network(engine));
+  Network last_layer{{trunk.layers.back()}};
+  trunk.layers.pop_back();
   const Tensor example =
       at::zeros({1, record.input.channels, record.input.height, record.input.width});
 
-  Graph graph;
+  Graph op(int8);
+  std::string features =
+      exporting::add_network(op, trunk, exporting::add_input(op, record), example, engine);
+  std::string novelty;
+  if (const StatisticalMethod* statistical = method->statistical()) {
+    const Novelty::Form form = statistical->head().novelty.form();
+    const std::string own = op("Slice", {features, index_tensor({0}),
+                                         index_tensor({form.origin.size(0)}), index_tensor({1})});
+    const std::string centred = op("Sub", {own, form.origin});
+    novelty = add_novelty(op, centred, form);
+    if (const auto* head = std::get_if<Quadratic>(&last_layer.layers[0].kind);
+        head != nullptr && head->linear.weight.size(1) == form.origin.size(0)) {
+      last_layer = sequence(about(*head, form.origin));
+      features = centred;
+    }
+  }
   const std::string logits =
-      exporting::add_network(graph, frozen(method->network(engine)),
-                             add_input(graph, given, record.input), example, engine);
-  write_file(
-      path,
-      graph.finish(given, graph("Softmax", {logits}), std::ssize(record.classes),
-                   {{"classes", nlohmann::json(record.classes).dump()}, {"method", record.method}}),
-      trained().access);
+      exporting::add_network(op, last_layer, features, forward(trunk, example, {engine}), engine);
+  op.add_output("probabilities", op("Softmax", {logits}), {std::ssize(record.classes)});
+  if (!novelty.empty()) op.add_output("novelty", novelty, {});
+
+  std::map<std::string, std::string> metadata = {{"classes", nlohmann::json(record.classes).dump()},
+                                                 {"method", record.method}};
+  if (const auto& range = record.pixels.range; range && record.pixels.has_own_range())
+    metadata["range"] = nlohmann::json{range->black, range->white}.dump();
+  write_file(path, op.finish(metadata), trained().access);
 }
 
 }  // namespace reverie

@@ -161,6 +161,7 @@ void Learner::merge(const Learner& other) {
   if (theirs.input != record.input) {
     fail("its features differ: it scales images to another size or colour");
   }
+  record.pixels = record.pixels.merged_with(theirs.pixels);
   record.settings = options_of(*next.method).values();
   const Fingerprints ours = record.fingerprints();
   for (const TaskInfo& task : theirs.tasks) {

@@ -41,6 +41,9 @@ std::vector<std::string> erase_from_record(Model& model, const BatchTest& is_era
     remain(
         "the encoder learned its filters from these images, and they remain; only a new model is "
         "rid of that");
+  if (const PixelRule& rule = model.record.pixels;
+      founding && rule.has_own_range() && !rule.type.empty())
+    remain("the range of samples was measured on these images, and those two numbers remain");
   if (traces.networks)
     remain(
         "experts or a generator that learned from these images may remain; only a new model is rid "

@@ -57,7 +57,7 @@ void Learner::report(const Dataset& images, const Evaluation& evaluation,
   });
 
   page.heading("Mistakes");
-  add_mistakes(page, images.images(), evaluation.mistakes);
+  add_mistakes(page, model.record.reading(images).images(), evaluation.mistakes);
   page.write(html, model.access);
 }
 

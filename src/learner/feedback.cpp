@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/fail.hpp"
 #include "learner/lookalikes.hpp"
@@ -15,6 +16,7 @@ constexpr double kCollisionShare = 0.25;
 constexpr double kClearAccuracy = 0.7;
 constexpr double kPoorAccuracy = 0.4;
 constexpr int64_t kLeastImagesToContradict = 3;
+constexpr int kMostNamedFiles = 5;
 
 int64_t total_of(const Tally& tally) {
   int64_t total = 0;
@@ -95,9 +97,15 @@ void warn_of_labels(const ModelRecord& record, const TaskData& data, int64_t old
 
   if (!of_images) return;
   Warnings shared(engine);
-  for (const auto& [pair, count] : data.shared_images()) {
-    shared.add("'{}' and '{}' have {} in common", names[pair.first], names[pair.second],
-               images_text(count));
+  for (auto& [pair, files] : data.shared_images()) {
+    std::ranges::sort(files);
+    std::vector<std::string> named;
+    for (const auto& [first, second] : files | std::views::take(kMostNamedFiles))
+      named.push_back(first == second ? fmt::format("'{}'", first)
+                                      : fmt::format("'{}' is '{}'", first, second));
+    shared.add("'{}' and '{}' have {} in common: {}{}", names[pair.first], names[pair.second],
+               images_text(std::ssize(files)), fmt::join(named, ", "),
+               named.size() < files.size() ? ", ..." : "");
   }
   shared.finish();
 }

@@ -23,6 +23,25 @@
 namespace reverie {
 namespace {
 
+/// The task as the model reads it, with a range measured on it if it is the first to need one.
+Dataset as_read(const ModelRecord& record, const Dataset& given) {
+  ImageList list = record.reading(given).images();
+  // A range would tell of the images, so a private model takes only the user's or a usual one.
+  const bool is_private =
+      make_method(record.method, record.budget, record.settings)->abilities().epsilon > 0;
+  if (!list.rule.range && !list.rule.of_format_1 && !is_private) list.measure_range();
+  return Dataset(std::move(list));
+}
+
+void report_reading(const PixelRule& before, const ImageList& list, const Engine& engine) {
+  for (const std::string& note : list.label_notes) engine.warn(note);
+  if (before.range || !list.rule.has_own_range()) return;
+  engine.warn(fmt::format(
+      "from now on the model shows {} samples from {} as black to {} as white; for a wider range, "
+      "start a new one with --range",
+      list.rule.type, list.rule.range->black, list.rule.range->white));
+}
+
 /// The model that a first task starts from.
 Model first_model(ModelRecord record, const Dataset& task, Initializer& initializer,
                   const Engine& engine) {
@@ -34,6 +53,7 @@ Model first_model(ModelRecord record, const Dataset& task, Initializer& initiali
   record.native = task.native_shape();
   if (method->abilities().epsilon > 0 && !record.native.is_vectors()) record.native = {0, 0, 3};
   record.input = method->input_shape(record.native);
+  record.pixels.filter = method->resize_filter();
   method->build(record.input, initializer);
   return {std::move(record), std::move(method)};
 }
@@ -137,17 +157,22 @@ void warn_of_repeats(const TaskClasses& classes, double epsilon, const Engine& e
 
 }  // namespace
 
-TaskInfo Learner::learn(const Dataset& task, const std::string& tag) {
+TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
   require_allowed(model_->record.method, runtime_);
   model_->require_whole("learn");
-  require_class_limit(task, model_->record.classes);
+  require_class_limit(images, model_->record.classes);
+  const Dataset measured = as_read(model_->record, images);
+  report_reading(model_->record.pixels, measured.images(), Engine(runtime_));
   const Runtime runtime = with_metrics_log(runtime_, std::ssize(model_->record.tasks) + 1);
   const at::AutoGradMode gradients(true);  // The host program may have switched them off.
   const Random random = Random(model_->record.seed).fork(std::ssize(model_->record.tasks));
   Initializer initializer(random.fork("weights"));
   Model next = model_->method ? copy_of(*model_, at::kCPU)
-                              : first_model(model_->record, task, initializer, Engine(runtime));
+                              : first_model(model_->record, measured, initializer, Engine(runtime));
   ModelRecord& record = next.record;
+  record.pixels.range = measured.images().rule.range;
+  record.pixels.type = measured.images().rule.type;
+  const Dataset task = record.reading(measured);
   const bool is_statistical = next.statistical() != nullptr;
   const bool is_private = next.method->abilities().epsilon > 0;
   if (!tag.empty()) next.require_statistics("keep a tag apart");

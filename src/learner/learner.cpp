@@ -86,6 +86,7 @@ ModelInfo Learner::info() const {
                  record.seed,     record.input,
                  record.settings, {},
                  record.tasks,    {}};
+  info.pixels = {record.pixels.range, record.pixels.bands, record.pixels.pages};
   std::map<std::string, int64_t> images;
   for (const TaskInfo& task : record.tasks) {
     for (const LearnedClass& each : task.classes) images[each.name] += each.images;

@@ -148,6 +148,13 @@ Fingerprints ModelRecord::fingerprints() const {
   return all;
 }
 
+Dataset ModelRecord::reading(const Dataset& images) const {
+  ImageList list = images.images();
+  list.rule = pixels;
+  list.unify_numbers(classes);
+  return Dataset(std::move(list));
+}
+
 int64_t tag_number(const std::string& tag) {
   return tag.empty() ? kUntagged : Secret::of(tag).number();
 }
@@ -168,6 +175,7 @@ ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
   for (const auto& [name, value] : choices_among(options.settings, record.method))
     settings[name] = value;
   record.budget = options.budget.value_or(record.budget);
+  record.pixels = record.pixels.with(options.pixels, trained);
   record.seed = options.seed.value_or(record.seed);
 
   const std::unique_ptr<Method> method = make_method(record.method, record.budget, settings);

@@ -19,6 +19,7 @@ struct ModelRecord {
   Settings settings;
   ImageShape input;
   ImageShape native;  ///< Of the first task's images; 0 x 0 if their sizes differ.
+  PixelRule pixels;
   std::vector<std::string> classes;
   std::vector<TaskInfo> tasks;
   bool predicts_only = false;
@@ -29,6 +30,9 @@ struct ModelRecord {
   bool is_built() const { return input.values() > 0; }
 
   Fingerprints fingerprints() const;
+
+  /// The images as this model reads them.
+  Dataset reading(const Dataset& images) const;
 };
 
 /// A method's network, made ready for prediction on first use.

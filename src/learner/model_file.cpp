@@ -10,11 +10,36 @@ namespace reverie {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageShape, height, width, channels)
+
+void to_json(nlohmann::json& json, const PixelRule& rule) {
+  // As text, since a record's numbers are all whole.
+  json = {{"range", rule.range ? fmt::format("{}:{}", rule.range->black, rule.range->white) : ""},
+          {"type", rule.type},
+          {"bands", rule.bands},
+          {"pages", rule.pages},
+          {"filter", rule.filter},
+          {"of_format_1", rule.of_format_1}};
+}
+
+void from_json(const nlohmann::json& json, PixelRule& rule) {
+  PixelOptions stored{.bands = json.at("bands"), .pages = json.at("pages")};
+  const std::string range = json.at("range");
+  if (const std::vector<std::string_view> ends = split(range, ':'); !range.empty()) {
+    stored.range = SampleRange{parse_number<double>(ends.front()).value_or(0),
+                               parse_number<double>(ends.back()).value_or(0)};
+  }
+  rule = PixelRule().with(stored, /*is_fixed=*/false);
+  rule.type = json.at("type");
+  rule.filter = json.at("filter");
+  rule.of_format_1 = json.at("of_format_1");
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LearnedClass, name, images, fingerprint, held_out, correct,
                                    collides_with, distinct_images, expected_per_mille)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskInfo, classes, tag, date, founding, shaped_corrections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, method, budget, seed, settings, input, native,
-                                   classes, tasks, predicts_only, corrections, private_tasks)
+                                   pixels, classes, tasks, predicts_only, corrections,
+                                   private_tasks)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -34,6 +59,7 @@ int version_of(std::map<std::string, std::string>& metadata) {
 /// Adds what the record of format 1 lacks.
 void upgrade_record(nlohmann::json& record) {
   record.update({{"predicts_only", false}, {"corrections", 0}, {"private_tasks", 0}});
+  record["pixels"] = PixelRule{.of_format_1 = true};
   bool first = true;
   for (nlohmann::json& task : record.at("tasks")) {
     task.update({{"tag", ""},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "data/doubts.hpp"
 #include "learner/model.hpp"
 #include "metrics/scorer.hpp"
 #include "reverie/learner.hpp"
@@ -20,13 +21,16 @@ void for_each_prediction(
   const at::NoGradGuard no_gradients;
   const ImageShape shape = model.record.input;
   const int64_t total = std::ssize(items);
+  Doubts doubts(list);
   for (int64_t done = 0; done < total;) {
     const Items part = items.subspan(done, std::min(images_per_pass(shape), total - done));
     const ImageBatch batch = list.read(part, shape);
+    doubts.add(part, batch);
     visit(part, batch, model.answer(batch.pixels.to(engine.device()), engine));
     done += std::ssize(part);
     engine.report({"predict", done, total});
   }
+  doubts.warn(engine);
 }
 
 }  // namespace
@@ -35,7 +39,8 @@ void Learner::predict(const Dataset& images, int top,
                       const std::function<void(Prediction)>& deliver) const {
   if (top < 1) fail<UsageError>("top must be 1 or more, not {}", top);
   const Model& model = trained();
-  const ImageList& list = images.images();
+  const Dataset read = model.record.reading(images);
+  const ImageList& list = read.images();
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
     const Tensor probabilities = answer.logits.cpu().softmax(1, at::kDouble);
     Tensor novelty = model.novelty(answer.features);
@@ -75,15 +80,18 @@ std::vector<double> Learner::probabilities(const Dataset& images) const {
     all.insert(all.end(), rows.const_data_ptr<double>(),
                rows.const_data_ptr<double>() + rows.numel());
   };
-  for_each_prediction(trained(), images.images(), images.images().items, Engine(runtime_), visit);
+  const Dataset read = trained().record.reading(images);
+  for_each_prediction(trained(), read.images(), read.images().items, Engine(runtime_), visit);
   return all;
 }
 
 Evaluation Learner::evaluate(const Dataset& images, const std::vector<std::string>& among) const {
   const Model& model = trained();
   const Engine engine(runtime_);
-  const ImageList& list = images.images();
-  Scorer scorer(model.record.classes, images.classes(), among);
+  const Dataset read = model.record.reading(images);
+  const ImageList& list = read.images();
+  for (const std::string& note : list.label_notes) engine.warn(note);
+  Scorer scorer(model.record.classes, read.classes(), among);
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
     std::vector<std::string> truths(part.size());
     for (std::size_t i = 0; i < part.size(); ++i) {

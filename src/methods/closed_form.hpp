@@ -12,6 +12,7 @@ class ClosedForm : public StatisticalMethod {
  public:
   void declare(OptionTable& table) override;
   ImageShape input_shape(ImageShape native) const override { return encoder().input_shape(native); }
+  std::string resize_filter() const override { return encoder().resize_filter(); }
   void build(ImageShape input, Initializer& initializer) override;
   void grow(const TaskClasses& /*classes*/, Initializer& /*initializer*/) override {}
   void learn(const Task& task) override;

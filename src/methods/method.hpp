@@ -45,6 +45,9 @@ class Method {
   /// What to convert all images to, given the first task's (0 x 0 if their sizes differ).
   virtual ImageShape input_shape(ImageShape native) const = 0;
 
+  /// See PixelRule.
+  virtual std::string resize_filter() const { return ""; }
+
   /// Makes the networks, with no classes yet.
   virtual void build(ImageShape input, Initializer& initializer) = 0;
 

@@ -224,14 +224,17 @@ struct Runner {
   Tensor operator()(const RescaleChannels& layer) const {
     return (x * layer.scale).add_(layer.shift);
   }
-  Tensor operator()(const Dense& layer) { return dense(layer, x, absorb<Gelu>() != nullptr); }
+  Tensor operator()(const Dense& layer) {
+    const auto* next = rest.empty() ? nullptr : std::get_if<Gelu>(&rest[0].kind);
+    return dense(layer, x, next != nullptr && !next->by_tanh && absorb<Gelu>() != nullptr);
+  }
 
   /// Tokens stay in fp32 between blocks: bf16 would lose the small steps that each block adds.
   Tensor operator()(const PatchEmbedding& layer) const {
     const Tensor rows =
         x.permute({0, 2, 3, 1}).unflatten(2, {-1, layer.patch}).unflatten(1, {-1, layer.patch});
     const Tensor patches = rows.transpose(2, 3).flatten(3).flatten(1, 2);
-    return at::cat({layer.class_token.expand({x.size(0), 1, -1}),
+    return at::cat({layer.leading_tokens.expand({x.size(0), -1, -1}),
                     dense(layer.projection, patches) + layer.positions},
                    1);
   }
@@ -251,7 +254,18 @@ struct Runner {
     return dense(layer.output, mixed.transpose(1, 2).flatten(2));
   }
 
-  Tensor operator()(const Gelu& /*layer*/) const { return at::gelu(x); }
+  Tensor operator()(const AttentionPool& layer) const {
+    const Tensor parts = dense(layer.key_value, x)
+                             .unflatten(2, {2, layer.query.size(0), -1})
+                             .permute({2, 0, 3, 1, 4});
+    const Tensor queries = layer.query.unsqueeze(1).expand({x.size(0), -1, -1, -1});
+    return dense(layer.output,
+                 at::scaled_dot_product_attention(queries, parts[0], parts[1]).flatten(1));
+  }
+
+  Tensor operator()(const Gelu& layer) const {
+    return at::gelu(x, layer.by_tanh ? "tanh" : "none");
+  }
 
   Tensor operator()(const SwiGlu& /*layer*/) const {
     const std::vector<Tensor> halves = x.chunk(2, -1);

@@ -71,7 +71,7 @@ Slots slots_of(RescaleChannels& layer, const std::string& name) {
 
 Slots slots_of(PatchEmbedding& layer, const std::string& name) {
   return slots(layer.projection, name + ".projection") +
-         Slots{{name + ".class_token", &layer.class_token, true},
+         Slots{{name + ".leading_tokens", &layer.leading_tokens, true},
                {name + ".positions", &layer.positions, true}};
 }
 
@@ -82,6 +82,11 @@ Slots slots_of(LayerNorm& layer, const std::string& name) {
 Slots slots_of(Attention& layer, const std::string& name) {
   return slots(layer.query_key_value, name + ".query_key_value") +
          slots(layer.output, name + ".output");
+}
+
+Slots slots_of(AttentionPool& layer, const std::string& name) {
+  return Slots{{name + ".query", &layer.query, true}} +
+         slots(layer.key_value, name + ".key_value") + slots(layer.output, name + ".output");
 }
 
 /// What it holds is its owner's to save.

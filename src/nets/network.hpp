@@ -189,11 +189,11 @@ struct RescaleChannels {
 /// A linear layer at the precision of its weights.
 struct Dense : Weights {};
 
-/// From an image to [images, tokens, channels]: a class token, and then one for each patch.
+/// From an image to [images, tokens, channels]: the leading tokens, and then one for each patch.
 struct PatchEmbedding {
   Dense projection;
   int64_t patch = 0;
-  Tensor class_token;
+  Tensor leading_tokens;  ///< The class token and any registers. There may be none.
   Tensor positions;
 };
 
@@ -210,7 +210,16 @@ struct Attention {
   int64_t head_size = 0;
 };
 
-struct Gelu {};
+/// From tokens to a vector, by the attention of one fixed query.
+struct AttentionPool {
+  Tensor query;  ///< [heads, head size]
+  Dense key_value;
+  Dense output;
+};
+
+struct Gelu {
+  bool by_tanh = false;  ///< The approximation, which some networks were trained with.
+};
 
 /// SiLU of the first half of the channels, times the second.
 struct SwiGlu {};
@@ -220,9 +229,9 @@ struct FirstToken {};
 struct Layer {
   std::variant<Conv, Linear, BatchNorm, ConditionalNorm, LeakyRelu, Tanh, SquareRoot, AveragePool,
                MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
-               SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention, Gelu,
-               SwiGlu, FirstToken, Conditioned, Condition, Generated, Centre, UnitLength,
-               LogSoftmax, GaussianMixture, LogSum, Views, Quadratic, Custom>
+               SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention,
+               AttentionPool, Gelu, SwiGlu, FirstToken, Conditioned, Condition, Generated, Centre,
+               UnitLength, LogSoftmax, GaussianMixture, LogSum, Views, Quadratic, Custom>
       kind;
 };
 

@@ -83,24 +83,29 @@ Novelty Novelty::blank(int64_t features) {
           at::ones({1})};
 }
 
-Novelty::Scorer Novelty::scorer(at::Device device) const {
+Novelty::Form Novelty::form() const {
   // About the centres' mean, so that fp32 is enough for the expanded square.
   const Tensor origin = centres.mean(0);
   const Tensor centred = centres - origin;
   const Tensor rows = directions.all();
   const Tensor owners = directions.owners();
-  const Tensor weight = at::cat({2 * centred, rows}).to(device);
-  const Tensor bias =
-      at::cat({offsets - centred.square().sum(1), -(rows * centred.index_select(0, owners)).sum(1)})
-          .to(device);
-  return [origin = origin.to(device), weight, bias, owners = owners.to(device),
-          limits = limits.to(device)](const Tensor& features) {
-    const Tensor x = features.slice(1, 0, origin.size(0)) - origin;
-    const Tensor products = at::addmm(bias.unsqueeze(1), weight, x.t());
-    const Tensor closeness = products.slice(0, 0, limits.size(0));
-    add_by_class(closeness, owners, products.slice(0, limits.size(0)).square());
-    return ((x.square().sum(1) - closeness) / limits.unsqueeze(1)).amin(0).clamp_min(0);
-  };
+  return {origin, at::cat({2 * centred, rows}),
+          at::cat({offsets - centred.square().sum(1),
+                   -(rows * centred.index_select(0, owners)).sum(1)}),
+          owners, limits};
+}
+
+Novelty::Scorer Novelty::scorer(at::Device device) const {
+  const Form own = form();
+  return
+      [origin = own.origin.to(device), weight = own.weight.to(device), bias = own.bias.to(device),
+       owners = own.owners.to(device), limits = limits.to(device)](const Tensor& features) {
+        const Tensor x = features.slice(1, 0, origin.size(0)) - origin;
+        const Tensor products = at::addmm(bias.unsqueeze(1), weight, x.t());
+        const Tensor closeness = products.slice(0, 0, limits.size(0));
+        add_by_class(closeness, owners, products.slice(0, limits.size(0)).square());
+        return ((x.square().sum(1) - closeness) / limits.unsqueeze(1)).amin(0).clamp_min(0);
+      };
 }
 
 void Novelty::validate(int64_t classes) const {

@@ -22,6 +22,17 @@ struct Novelty {
 
   static Novelty blank(int64_t features);
 
+  /// The formula with its squares expanded, for x less `origin`. The first rows of `weight` and
+  /// `bias` give |x|^2 - |x - centre|^2 + offset for each class, and the rest v_i . (x - centre).
+  struct Form {
+    Tensor origin;
+    Tensor weight;
+    Tensor bias;
+    Tensor owners;  ///< The class of each direction, in rising order.
+    Tensor limits;
+  };
+  Form form() const;
+
   /// From [images, features] to [images] scores.
   using Scorer = std::function<Tensor(const Tensor&)>;
   Scorer scorer(at::Device device) const;

@@ -5,13 +5,13 @@
 
 namespace reverie {
 
-std::map<std::string, std::vector<std::string>> response_headers(const Request& request) {
+ResponseHead request_head(const Request& request, const Runtime& /*runtime*/) {
   fail("cannot download {}: this build has REVERIE_DOWNLOADS off", request.url);
 }
 
 void download(const Request& request, const fs::path& /*path*/,
-              const std::function<void(const fs::path&)>& /*verify*/, const Runtime& /*runtime*/) {
-  response_headers(request);
+              const std::function<void(const fs::path&)>& /*verify*/, const Runtime& runtime) {
+  request_head(request, runtime);
 }
 
 }  // namespace reverie

@@ -103,6 +103,38 @@ TensorFile parse(const Tensor& file) {
   return contents;
 }
 
+/// The file's header, and the tensors that follow it.
+std::pair<std::string, std::vector<Tensor>> laid_out(const TensorFile& contents) {
+  nlohmann::ordered_json header;
+  header["__metadata__"]["checksum"] = std::string(kChecksumDigits, '0');
+  for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
+
+  // The format allows no gaps, so wide types go first to keep every tensor aligned.
+  std::vector<std::pair<std::string, Tensor>> ordered(contents.tensors.begin(),
+                                                      contents.tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& entry) { return entry.second.element_size(); });
+  std::vector<Tensor> tensors;
+  std::size_t offset = 0;
+  for (const auto& [name, tensor] : ordered) {
+    const auto* type =
+        std::ranges::find(kTypes, tensor.scalar_type(), &decltype(kTypes)::value_type::second);
+    if (type == kTypes.end()) fail("tensor '{}' has a type that cannot be saved", name);
+    header[name] = {{"dtype", type->first},
+                    {"shape", tensor.sizes().vec()},
+                    {"data_offsets", {offset, offset + tensor.nbytes()}}};
+    offset += tensor.nbytes();
+    tensors.push_back(tensor.cpu().contiguous());
+  }
+
+  std::string head = std::string(kLengthBytes, '\0') + header.dump();
+  head.resize((head.size() + 63) / 64 * 64, ' ');
+  const std::uint64_t length = head.size() - kLengthBytes;
+  std::memcpy(head.data(), &length, kLengthBytes);
+  head.replace(kChecksumAt, kChecksumDigits, checksum(head, tensors));
+  return {head, tensors};
+}
+
 }  // namespace
 
 Tensor read_bytes(const fs::path& path) {
@@ -131,36 +163,16 @@ std::string hash_of(const Tensor& bytes) {
   return hexadecimal(XXH3_128bits(bytes.const_data_ptr(), bytes.nbytes()));
 }
 
+Tensor tensor_file_bytes(const TensorFile& contents) {
+  auto [head, tensors] = laid_out(contents);
+  for (Tensor& tensor : tensors) tensor = tensor.flatten().view(at::kByte);
+  tensors.insert(tensors.begin(), at::from_blob(head.data(), {std::ssize(head)}, at::kByte));
+  return at::cat(tensors);
+}
+
 void write_tensor_file(const fs::path& path, const TensorFile& contents, const Access& access,
                        const std::function<void()>& when_written) {
-  nlohmann::ordered_json header;
-  header["__metadata__"]["checksum"] = std::string(kChecksumDigits, '0');
-  for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
-
-  // The format allows no gaps, so wide types go first to keep every tensor aligned.
-  std::vector<std::pair<std::string, Tensor>> ordered(contents.tensors.begin(),
-                                                      contents.tensors.end());
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const auto& entry) { return entry.second.element_size(); });
-  std::vector<Tensor> tensors;
-  std::size_t offset = 0;
-  for (const auto& [name, tensor] : ordered) {
-    const auto* type =
-        std::ranges::find(kTypes, tensor.scalar_type(), &decltype(kTypes)::value_type::second);
-    if (type == kTypes.end()) fail("tensor '{}' has a type that cannot be saved", name);
-    header[name] = {{"dtype", type->first},
-                    {"shape", tensor.sizes().vec()},
-                    {"data_offsets", {offset, offset + tensor.nbytes()}}};
-    offset += tensor.nbytes();
-    tensors.push_back(tensor.cpu().contiguous());
-  }
-
-  std::string head = std::string(kLengthBytes, '\0') + header.dump();
-  head.resize((head.size() + 63) / 64 * 64, ' ');
-  const std::uint64_t length = head.size() - kLengthBytes;
-  std::memcpy(head.data(), &length, kLengthBytes);
-  head.replace(kChecksumAt, kChecksumDigits, checksum(head, tensors));
-
+  const auto [head, tensors] = laid_out(contents);
   AtomicFile file(path, access);
   file.write(head);
   for (const Tensor& tensor : tensors) file.write(bytes_of(tensor));

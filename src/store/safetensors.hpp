@@ -27,6 +27,9 @@ std::string hash_of(const Tensor& bytes);
 void write_tensor_file(const fs::path& path, const TensorFile& contents, const Access& access = {},
                        const std::function<void()>& when_written = {});
 
+/// The bytes that it would write.
+Tensor tensor_file_bytes(const TensorFile& contents);
+
 /// Reads what write_tensor_file() wrote. Throws if any bit has changed.
 TensorFile read_tensor_file(const fs::path& path);
 

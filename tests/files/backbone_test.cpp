@@ -2,6 +2,7 @@
 // with their publishers' code.
 
 #include "data/codecs.hpp"
+#include "encoders/backbone_files.hpp"
 #include "encoders/published_networks.hpp"
 #include "files/helpers.hpp"
 #include "files/server.hpp"
@@ -59,8 +60,8 @@ class Backbone : public WithOwnCaches {
 
   Tensor features(const NamedTensors& tensors) const {
     const Engine engine({.precision = "fp32"});
-    const Tensor file = find_weights(folder("net", tensors), "", {}).file;
-    return forward(pretrained_network(file, kSide, engine), input_, {engine});
+    const Tensor file = BackboneFiles(folder("net", tensors), "", engine.runtime()).weights();
+    return forward(pretrained_network(file, {}, kSide, engine), input_, {engine});
   }
 
   static Learner learned(const std::string& backbone, Settings settings = {}) {

@@ -99,7 +99,7 @@ TEST_F(Command, InfoShowsNamesAsText) {
 
 TEST_F(Command, DreamsASheet) {
   ASSERT_EQ(run({"dream", model_, "--out", scratch_ / "sheet.png", "--per-class", "3"}).status, 0);
-  const ImageShape sheet = probe_image(scratch_ / "sheet.png");
+  const ImageShape sheet = probe_image(read_file(scratch_ / "sheet.png"), {});
   EXPECT_EQ(sheet.height, 2 * 66);
   EXPECT_GT(sheet.width, 3 * 66);
 }

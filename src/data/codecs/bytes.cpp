@@ -61,6 +61,11 @@ std::string decode_text_file(const std::string& bytes) {
   return std::string(decoded.substr(decoded.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }
 
+std::string percent_decoded(const std::string& text) {
+  const GlibText decoded(g_uri_unescape_string(text.c_str(), nullptr), g_free);
+  return decoded ? decoded.get() : text;
+}
+
 std::string to_utf8(const std::u32string& letters) {
   const std::vector<gunichar> points(letters.begin(), letters.end());
   if (points.empty()) return "";

@@ -16,12 +16,17 @@ namespace {
 
 }  // namespace
 
-ImageShape probe_image(const fs::path& path) {
-  unavailable(fmt::format("read '{}'", path.string()));
+ImageShape probe_image(std::string_view /*bytes*/, const PixelRule& /*rule*/) {
+  unavailable("decode an image");
 }
 
-Tensor decode_image(const fs::path& path, ImageShape /*wanted*/) {
-  unavailable(fmt::format("read '{}'", path.string()));
+DecodedImage decode_image(std::string_view /*bytes*/, ImageShape /*wanted*/,
+                          const PixelRule& /*rule*/) {
+  unavailable("decode an image");
+}
+
+Tensor deep_samples(std::string_view /*bytes*/, const PixelRule& /*rule*/) {
+  unavailable("decode an image");
 }
 
 std::string encode_sheet(const Tensor& /*images*/, const std::vector<std::string>& /*captions*/) {
@@ -49,6 +54,10 @@ std::string composed(const std::string& text) {
   return text;
 }
 
+ArchiveContents read_archive(const fs::path& path, const NameFilter& /*wanted*/) {
+  unavailable(fmt::format("read '{}'", path.string()));
+}
+
 std::vector<std::string> zip_entries(const fs::path& path) {
   unavailable(fmt::format("read '{}'", path.string()));
 }
@@ -58,6 +67,10 @@ ByteReader open_zip_entry(const fs::path& path, const std::string& /*entry*/) {
 }
 
 std::string decode_text_file(const std::string& /*bytes*/) {
+  unavailable("read a list of images");
+}
+
+std::string percent_decoded(const std::string& /*text*/) {
   unavailable("read a list of images");
 }
 

@@ -1,6 +1,9 @@
 #include "data/codecs/vips.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace reverie {
 
@@ -17,10 +20,21 @@ void start_vips() {
   if (!started) fail("cannot start libvips: {}", vips_error_buffer());
 }
 
+std::shared_mutex& vips_errors() {
+  static std::shared_mutex mutex;
+  return mutex;
+}
+
 std::string vips_message(const vips::VError& error) {
+  constexpr std::size_t kMostLines = 2;  // The first may be a warning that came before the fault.
   const std::string message = error.what();
   vips_error_clear();
-  return message.substr(0, message.find('\n'));
+  std::vector<std::string_view> lines;
+  for (const std::string_view line : split(message, '\n')) {
+    if (!line.empty() && lines.size() < kMostLines && std::ranges::count(lines, line) == 0)
+      lines.push_back(line);
+  }
+  return fmt::format("{}", fmt::join(lines, "; "));
 }
 
 }  // namespace reverie

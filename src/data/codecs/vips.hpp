@@ -1,5 +1,6 @@
 #pragma once
 
+#include <shared_mutex>
 #include <string>
 #include <vips/vips8>
 
@@ -8,7 +9,10 @@ namespace reverie {
 /// Starts libvips, once.
 void start_vips();
 
-/// The first line of a libvips error.
+/// Whoever reads a message from libvips holds this alone, and whoever may leave one shares it.
+std::shared_mutex& vips_errors();
+
+/// A libvips error on one line.
 std::string vips_message(const vips::VError& error);
 
 }  // namespace reverie
