@@ -52,8 +52,11 @@ Engine::Engine(Runtime runtime)
   if (runtime_.threads > 0 && runtime_.threads != at::get_num_threads()) {
     at::set_num_threads(runtime_.threads);
   }
+  if (!device_.is_cuda()) return;
   // Otherwise cuDNN may sum gradients in any order, and a seed would not fix the model.
-  if (device_.is_cuda()) at::globalContext().setDeterministicCuDNN(true);
+  at::globalContext().setDeterministicCuDNN(true);
+  // By default it rounds the inputs of fp32 convolutions to ten bits.
+  at::globalContext().setAllowTF32CuDNN(false);
 }
 
 int64_t Engine::rank() const {

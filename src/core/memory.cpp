@@ -1,5 +1,7 @@
 #include "core/memory.hpp"
 
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -46,7 +48,12 @@ std::optional<std::int64_t> control_group_limit(const std::filesystem::path& roo
   return least;
 }
 
-std::int64_t available_memory() {
+std::int64_t available_memory(c10::Device device) {
+  if (!device.is_cpu()) {
+    at::globalContext().lazyInitDevice(device.type());
+    at::accelerator::emptyCache();
+    return static_cast<std::int64_t>(at::accelerator::getMemoryInfo(device.index()).first);
+  }
   constexpr std::int64_t kKibibyte = 1024;
   const auto own = [](const char* key) {
     return number_in("/proc/self/status", key).value_or(0) * kKibibyte;
@@ -66,10 +73,10 @@ std::int64_t available_memory() {
   return std::max<std::int64_t>(bytes, 0);
 }
 
-void require_memory(double bytes, const std::string& what, const std::string& advice) {
+void require_memory(double bytes, const std::string& what, const std::string& advice, c10::Device device) {
   constexpr double kNotWorthChecking = 1 << 26;
   if (bytes < kNotWorthChecking) return;
-  const auto available = static_cast<double>(available_memory());
+  const auto available = static_cast<double>(available_memory(device));
   if (bytes > available)
     fail("{} needs about {:.1f} GB of memory, and {:.1f} GB is free; {}", what, bytes / 1e9,
          available / 1e9, advice);

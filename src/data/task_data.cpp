@@ -19,8 +19,8 @@ int64_t images_per_pass(ImageShape shape) {
   return std::clamp<int64_t>((int64_t{1} << 18) / (shape.height * shape.width) / 2 * 2, least, 256);
 }
 
-int64_t TaskData::default_memory_bytes() {
-  return std::min(available_memory() / 8, int64_t{1} << 32);
+int64_t TaskData::default_memory_bytes(at::Device device) {
+  return std::min({available_memory() / 8, available_memory(device) / 8, int64_t{1} << 32});
 }
 
 TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& class_names,

@@ -22,9 +22,9 @@ class TaskData {
   /// Reads every image once, so that a damaged one is found before training starts. Classes that
   /// `class_names` lacks are added to it.
   TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& class_names,
-           const Engine& engine, int64_t memory_bytes = default_memory_bytes());
+           const Engine& engine, int64_t memory_bytes = default_memory_bytes(at::kCPU));
 
-  static int64_t default_memory_bytes();
+  static int64_t default_memory_bytes(at::Device device);
 
   int64_t size() const { return std::ssize(items_); }
 

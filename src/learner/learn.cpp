@@ -189,7 +189,7 @@ TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
   if (fresh.size() == 0 && screening.skipped() > 0) return only_revisit();
   const int64_t old_classes = std::ssize(record.classes);
   TaskData data(fresh, record.input, record.classes, engine,
-                next.method->abilities().reads_images_once ? 0 : TaskData::default_memory_bytes());
+                next.method->abilities().reads_images_once ? 0 : TaskData::default_memory_bytes(engine.device()));
   const Tensor unseen = screening.unseen_pixels(data, record.classes);
   if (!unseen.any().item<bool>()) return only_revisit();
   if (is_statistical) data.keep(unseen);
@@ -208,8 +208,7 @@ TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
   warn_of_labels(record, data, old_classes, /*of_images=*/!is_private, engine);
   if (is_private) warn_of_repeats(lesson.classes, next.method->abilities().epsilon, engine);
   warn_of_method(record, task, old_classes, engine);
-  if (engine.device().is_cpu())
-    next.method->require_room(data.batch(at::zeros({1}, at::kLong)).images, engine);
+  next.method->require_room(data.batch(at::zeros({1}, at::kLong)).images, engine);
   std::optional<CheckpointFile> checkpoint;
   if (!runtime_.checkpoint_file.empty() && engine.ranks() == 1) {
     engine.checkpoint = &checkpoint.emplace(job_identity(next, data, engine), engine);

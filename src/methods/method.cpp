@@ -32,7 +32,7 @@ void Method::require_room(const Tensor& image, const Engine& engine) {
   forward(solved != nullptr ? solved->features(engine) : network(engine), to_input(image),
           {.engine = engine, .bytes = &per_image});
   require_memory(bytes + (batch * static_cast<double>(per_image)), "this task",
-                 "use smaller batches, images or networks");
+                 "use smaller batches, images or networks", engine.device());
 }
 
 }  // namespace reverie

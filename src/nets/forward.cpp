@@ -150,7 +150,8 @@ struct Runner {
   }
 
   Tensor operator()(const GridPool& layer) const {
-    if (layer.blur > 0) {
+    // On a GPU, adaptive pooling sums its gradients in any order.
+    if (layer.blur > 0 || !x.is_cpu()) {
       const Tensor shares = upload(layer.shares(x.size(2), x.size(3)).to(x.dtype()), x.device());
       return shares.expand({x.size(0), -1, -1}).bmm(as_rows(x)).flatten(1).to(at::kFloat);
     }
