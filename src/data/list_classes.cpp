@@ -32,7 +32,8 @@ std::vector<std::string> pieces_of(std::string text) {
 /// A label that seems to be several, or "": a written list, or other labels side by side, or one of
 /// many mixtures of a few words.
 std::string joint_label(const std::vector<std::string>& labels) {
-  const std::set<std::string> names(labels.begin(), labels.end());
+  std::set<std::string> names(labels.begin(), labels.end());
+  names.erase("");
   std::set<std::string> words;
   std::set<std::size_t> lengths;
   std::string longest;
