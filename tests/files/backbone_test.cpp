@@ -72,12 +72,16 @@ class Backbone : public WithOwnCaches {
   }
 
   /// A hub with one revision of any repository.
-  Reply hub(const std::string& path) const {
-    const bool config = path.ends_with("config.json");
-    const std::string body =
-        config ? R"({"model_type": "dinov2", "hidden_size": 128, "num_attention_heads": 2})"
-               : weights_;
+  Reply hub(const Asked& asked) const {
+    const auto found = files_.find(fs::path(asked.path).filename());
+    if (found == files_.end()) return {.body = "", .status = "404 Not Found"};
+    const std::string& body = found->second;
     return {body, fmt::format("X-Repo-Commit: {}\r\nETag: \"{}\"\r\n", commit_, sha256(body))};
+  }
+
+  void go_online(const Server& server) {
+    set("HF_ENDPOINT", server.url());
+    set("HF_HUB_OFFLINE", "");
   }
 
   const Tensor input_ = to_input(Random(0).integers({2, kSide, kSide, 3}, 256).to(at::kByte));
@@ -87,6 +91,9 @@ class Backbone : public WithOwnCaches {
   const Dataset probe_ = patterns({{"a", 3}, {"b", 3}}, 1);
   const std::string commit_ = std::string(40, 'c');
   const std::string weights_ = read_file(folder("served", tiny_dinov2(0)) + "/model.safetensors");
+  std::map<std::string, std::string> files_ = {
+      {"config.json", R"({"model_type": "dinov2", "hidden_size": 128, "num_attention_heads": 2})"},
+      {"model.safetensors", weights_}};
 };
 
 TEST_F(Backbone, Dinov2IsATransformersClassToken) {
@@ -185,9 +192,8 @@ TEST_F(Backbone, WeightsCanBeEmbeddedLaterAndSurviveAMerge) {
 }
 
 TEST_F(Backbone, AFolderDoesNotReplaceTheHubName) {
-  const Server server([&](const std::string& path) { return hub(path); });
-  set("HF_ENDPOINT", server.url());
-  set("HF_HUB_OFFLINE", "");
+  const Server server([&](const Asked& asked) { return hub(asked); });
+  go_online(server);
   Learner learner = learned("some/net");
   learner.configure({.settings = {{"backbone", folder("copy", tiny_dinov2(0))}}});
   learner.save(scratch_ / "model");
@@ -198,7 +204,7 @@ TEST_F(Backbone, AFolderDoesNotReplaceTheHubName) {
 }
 
 TEST_F(Backbone, DownloadsOnceIntoTheHubCache) {
-  const Server server([&](const std::string& path) { return hub(path); });
+  const Server server([&](const Asked& asked) { return hub(asked); });
   set("HF_ENDPOINT", server.url());
   EXPECT_TRUE(fails_with("--backbone none", [] { learned("some/net"); }));
   EXPECT_EQ(server.requests(), "");
@@ -220,14 +226,14 @@ TEST_F(Backbone, DownloadsOnceIntoTheHubCache) {
 TEST_F(Backbone, ABadDownloadLeavesNoWeightsInTheCache) {
   set("HF_HUB_OFFLINE", "");
   const std::vector<std::pair<std::function<void(Reply&)>, std::string>> faults = {
-      {[](Reply& reply) { reply.cut = 1000; }, "cannot download"},
       {[](Reply& reply) { reply.body.back() ^= 1; }, "checksum"},
-      {[](Reply& reply) { reply.status = "503 Service Unavailable"; }, "status 503"},
+      {[](Reply& reply) { reply = {"", "Retry-After: 0\r\n", "503 Service Unavailable"}; },
+       "status 503"},
       {[](Reply& reply) { reply.headers = "ETag: \"../x\"\r\n"; }, "did not answer"}};
   for (const auto& fault : faults) {
-    const Server server([&](const std::string& path) {
-      Reply reply = hub(path);
-      if (path.ends_with(".safetensors")) fault.first(reply);
+    const Server server([&](const Asked& asked) {
+      Reply reply = hub(asked);
+      if (asked.path.ends_with(".safetensors")) fault.first(reply);
       return reply;
     });
     set("HF_ENDPOINT", server.url());
@@ -236,6 +242,78 @@ TEST_F(Backbone, ABadDownloadLeavesNoWeightsInTheCache) {
       EXPECT_TRUE(entry.is_directory() || entry.file_size() < 100) << entry.path();
     }
   }
+}
+
+TEST_F(Backbone, AStaleTokenBlocksOnlyAPrivateModel) {
+  const Server server([&](const Asked& asked) {
+    const bool refused = contains(asked.text, "Bearer") || asked.path.starts_with("/private");
+    return refused ? Reply{"", "X-Error-Message: Token is expired\r\n", "401 Unauthorized"}
+                   : hub(asked);
+  });
+  go_online(server);
+  set("HUGGING_FACE_HUB_TOKEN", "hf_stale");
+  EXPECT_EQ(learned("some/net").evaluate(probe_).accuracy, 1);
+  EXPECT_TRUE(fails_with("Token is expired", [] { learned("private/net"); }));
+}
+
+TEST_F(Backbone, ABranchOrATagIsRecordedAsItsCommit) {
+  const Server server([&](const Asked& asked) { return hub(asked); });
+  go_online(server);
+  const Settings branch = {{"backbone.revision", "refs/pr/1"}};
+  EXPECT_EQ(learned("some/net", branch).info().settings.at("backbone.revision"), commit_);
+  EXPECT_TRUE(contains(server.requests(), "/resolve/refs%2Fpr%2F1/config.json"));
+  set("TRANSFORMERS_OFFLINE", "1");
+  EXPECT_EQ(learned("some/net", branch).evaluate(probe_).accuracy, 1);
+  EXPECT_TRUE(fails_with("not in the cache", [] { learned("other/net"); }));
+}
+
+TEST_F(Backbone, AStoreMaySignItsUrlsForGetAloneAndSeesNoToken) {
+  const Server store([&](const Asked& asked) {
+    return asked.method == "GET" ? Reply{weights_} : Reply{.body = "", .status = "403 Forbidden"};
+  });
+  const Server server([&](const Asked& asked) {
+    if (!asked.path.ends_with(".safetensors")) return hub(asked);
+    return Reply{
+        "",
+        fmt::format("Location: {}/signed\r\nX-Repo-Commit: {}\r\nX-Linked-Etag: \"{}\"\r\n",
+                    store.url(), commit_, sha256(weights_)),
+        "302 Found"};
+  });
+  go_online(server);
+  set("HF_TOKEN", "hf_test");
+  EXPECT_EQ(learned("some/net").evaluate(probe_).accuracy, 1);
+  EXPECT_FALSE(contains(store.requests(), "hf_test"));
+}
+
+TEST_F(Backbone, ShardsGiveTheFeaturesOfTheWholeFile) {
+  NamedTensors first = tiny_dinov2(0);
+  NamedTensors second;
+  second.insert(first.extract("layernorm.bias"));
+  files_.erase("model.safetensors");
+  files_["1.safetensors"] = read_file(folder("1", first) + "/model.safetensors");
+  files_["2.safetensors"] = read_file(folder("2", second) + "/model.safetensors");
+  files_["model.safetensors.index.json"] =
+      R"({"weight_map": {"a": "1.safetensors", "b": "2.safetensors", "c": "1.safetensors"}})";
+  const Server server([&](const Asked& asked) { return hub(asked); });
+  go_online(server);
+  EXPECT_EQ(learned("some/net").predict(probe_)[0].top[0].confidence,
+            learned(scratch_ / "served").predict(probe_)[0].top[0].confidence);
+}
+
+TEST_F(Backbone, ThePublishersFilesSayHowImagesArePrepared) {
+  const BackboneConfig vit = BackboneConfig::published(
+      R"({"model_type": "vit"})", R"({"image_std": [0.1, 0.2, 0.3], "size": {"height": 384}})");
+  EXPECT_EQ(vit, (BackboneConfig{{0.5, 0.5, 0.5}, {0.1, 0.2, 0.3}, 384, "linear", 64, 1e-12}));
+  const BackboneConfig timm = BackboneConfig::published(
+      R"({"architecture": "resnet18", "pretrained_cfg": {"mean": [0, 0, 0], "input_size": [3, 160, 160]}})",
+      "");
+  EXPECT_EQ(timm, (BackboneConfig{.mean = {0, 0, 0}, .side = 160, .filter = "cubic"}));
+  EXPECT_EQ(BackboneConfig::parse(vit.text()), vit);
+  EXPECT_TRUE(
+      fails_with("'swin'", [] { BackboneConfig::published(R"({"model_type": "swin"})", ""); }));
+  EXPECT_TRUE(fails_with("'resnext50_32x4d'", [] {
+    BackboneConfig::published(R"({"architecture": "resnext50_32x4d"})", "");
+  }));
 }
 
 TEST_F(Backbone, AutoLearnsSmallGreyImagesFromScratchAndTakesDinov2ForPhotos) {

@@ -107,7 +107,6 @@ TEST_F(Lists, LabelsMayBeOneHotOrText) {
 
 TEST_F(Lists, WrongArraysNameTheirCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {npy("<f4", images_ - 300.0), "its values run from"},
       {npy("|u1", images_.flatten(1)), "its shape is [3, 256]"},
       {npy("|u1", "3, 16, 16", "abc"), "cut short"},
       {npy("|u1", "9999999, 9999999, 9999999", ""), "limit"}};

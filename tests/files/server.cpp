@@ -8,7 +8,17 @@
 
 namespace reverie::test {
 
-Server::Server(std::function<Reply(const std::string&)> reply)
+Reply Asked::answer_range(Reply whole) const {
+  const std::string key = "Range: bytes=";
+  const std::size_t found = text.find(key);
+  if (found == std::string::npos) return whole;
+  const std::size_t first = std::stoul(text.substr(found + key.size()));
+  whole.headers += fmt::format("Content-Range: bytes {}-{}/{}\r\n", first, whole.body.size() - 1,
+                               whole.body.size());
+  return {whole.body.substr(first), whole.headers, "206 Partial Content"};
+}
+
+Server::Server(std::function<Reply(const Asked&)> reply)
     : reply_(std::move(reply)), listener_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   socklen_t size = sizeof address;
@@ -41,7 +51,8 @@ void Server::serve(int client) {
   }
   const std::scoped_lock lock(mutex_);
   requests_ += request;
-  const Reply reply = reply_(std::string(split(request, ' ').at(1)));
+  const auto words = split(request, ' ');
+  const Reply reply = reply_({std::string(words.at(0)), std::string(words.at(1)), request});
   const std::string sent =
       request.starts_with("HEAD") ? "" : reply.body.substr(0, reply.body.size() - reply.cut);
   const std::string text =
@@ -55,8 +66,9 @@ void WithOwnCaches::SetUp() {
   set("XDG_CACHE_HOME", scratch_ / "cache");
   set("REVERIE_DATA", scratch_ / "data");
   set("HF_HUB_OFFLINE", "1");
-  for (const char* name : {"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN",
-                           "HF_TOKEN_PATH", "HF_HUB_DISABLE_IMPLICIT_TOKEN"}) {
+  for (const char* name :
+       {"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH",
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HUGGING_FACE_HUB_TOKEN", "TRANSFORMERS_OFFLINE"}) {
     set(name, "");
   }
 }

@@ -14,11 +14,19 @@ struct Reply {
   std::size_t cut = 0;  ///< Bytes of the body that are promised and never sent.
 };
 
+struct Asked {
+  std::string method;
+  std::string path;
+  std::string text;  ///< The whole request.
+
+  /// The rest of `whole` if a range was asked for, and else all of it.
+  Reply answer_range(Reply whole) const;
+};
+
 /// An HTTP server on loopback.
 class Server {
  public:
-  /// `reply` gets the path that was asked for.
-  explicit Server(std::function<Reply(const std::string&)> reply);
+  explicit Server(std::function<Reply(const Asked&)> reply);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -31,7 +39,7 @@ class Server {
  private:
   void serve(int client);
 
-  std::function<Reply(const std::string&)> reply_;
+  std::function<Reply(const Asked&)> reply_;
   int listener_;
   std::string url_;
   mutable std::mutex mutex_;

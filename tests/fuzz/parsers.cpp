@@ -2,10 +2,14 @@
 // Bad input may only ever give an Error.
 
 #include <fstream>
+#include <set>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
+#include "data/folder_classes.hpp"
 #include "data/npy.hpp"
 #include "data/readers.hpp"
+#include "encoders/backbone_config.hpp"
 #include "learner/model.hpp"
 
 namespace reverie {
@@ -41,15 +45,28 @@ void fuzz_npy(std::string_view bytes) {
   });
 }
 
-/// Both kinds: a CSV file of paths and classes, and the text of --classes.
+/// A CSV file, a JSON file, or the text of --classes.
 void fuzz_lists(const std::string& text) {
   static const Dataset images = Dataset::from_pixels({0, 0, 0}, {1, 1, 1}, {"1", "a:b", "1"});
-  if (text[0] % 2 == 0) {
-    written("a.png", "");
-    read_csv_list(written("list.csv", text.substr(1)));
-  } else {
+  written("a.png", "");
+  if (text[0] % 3 == 1) {
     images.select(text.substr(1));
+  } else {
+    Dataset::open(written(text[0] % 3 == 0 ? "list.csv" : "list.json", text.substr(1)));
   }
+}
+
+/// Each line is the path of an image.
+void fuzz_folders(const std::string& text) {
+  std::set<std::string> paths;
+  for (const std::string_view line : split(text, '\n'))
+    paths.insert(fs::path(std::string(line) + ".png").lexically_normal().relative_path());
+  classes_by_layout({FileTree("."), {paths.begin(), paths.end()}, {}, "train"});
+}
+
+void fuzz_config(const std::string& text) {
+  const std::size_t cut = std::min(text.find('\n'), text.size());
+  BackboneConfig::parse(BackboneConfig::published(text.substr(0, cut), text.substr(cut)).text());
 }
 
 }  // namespace
@@ -65,6 +82,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (parser == "idx") reverie::fuzz_idx(bytes);
     if (parser == "npy") reverie::fuzz_npy(bytes);
     if (parser == "lists") reverie::fuzz_lists(bytes);
+    if (parser == "folders") reverie::fuzz_folders(bytes);
+    if (parser == "archives") reverie::Dataset::open(reverie::written("set.tar", bytes));
+    if (parser == "config") reverie::fuzz_config(bytes);
   } catch (const reverie::Error&) {
     return 0;
   }
