@@ -19,7 +19,15 @@ class WriteLock:
 
 class Dataset:
     @staticmethod
-    def open(source: _Path, part: str, class_pattern: str, path_column: str, label_column: str, folder: _Path, /) -> Dataset: ...
+    def open(
+        source: _Path,
+        part: str,
+        class_pattern: str,
+        path_column: str,
+        label_column: str,
+        folder: _Path,
+        /,
+    ) -> Dataset: ...
     @staticmethod
     def from_files(paths: Sequence[_Path], labels: Sequence[str], /) -> Dataset: ...
     @staticmethod

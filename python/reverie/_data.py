@@ -114,7 +114,9 @@ def _open(images: Images, names: list[str], channels: Channels, options: _Option
         if names and isinstance(images, str | os.PathLike) and os.path.isfile(images):
             return _core.Dataset.from_files([images], names)
         if names:
-            raise UsageError("a data set or folder brings its own labels; Dataset(...).with_label(name) gives it one")
+            raise UsageError(
+                "a data set or folder brings its own labels; Dataset(...).with_label(name) gives it one"
+            )
         if isinstance(images, str | os.PathLike):
             return _core.Dataset.open(images, *options)
         return images._core if isinstance(images, Dataset) else images

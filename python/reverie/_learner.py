@@ -91,7 +91,14 @@ class Learner:
                 raise UsageError(f"epsilon must be above 0, not {epsilon}")
             settings = {**(settings or {}), "privacy.epsilon": epsilon}
         self.configure(
-            method=method, backbone=backbone, budget=budget, seed=seed, settings=settings, sample_range=sample_range, bands=bands, pages=pages
+            method=method,
+            backbone=backbone,
+            budget=budget,
+            seed=seed,
+            settings=settings,
+            sample_range=sample_range,
+            bands=bands,
+            pages=pages,
         )
 
     @staticmethod
