@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(reverie VERSION 0.1.0 LANGUAGES CXX)
 
 option(REVERIE_CODECS "Read image files and archives (libvips, zlib, libarchive)" ON)
@@ -9,7 +9,10 @@ option(REVERIE_PYTHON "Build the Python package (nanobind)" OFF)
 option(REVERIE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(REVERIE_WERROR "Treat warnings as errors" OFF)
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Reverie needs GCC 16 or newer, not ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

@@ -4,8 +4,8 @@ channels:
   - nodefaults
 dependencies:
   # Build
-  - gxx=14
-  - cmake>=3.25
+  - gxx=16
+  - cmake>=4.4
   - ninja
   - pkg-config
   - ccache

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(reverie_examples LANGUAGES CXX)
 
 find_package(reverie REQUIRED)
