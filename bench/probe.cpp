@@ -1,5 +1,5 @@
 // Hands the results of single parts to the Python checks in this folder, as safetensors files.
-// Usage: reverie_probe features BACKBONE SIDE fp32|bf16 DATA OUT
+// Usage: reverie_probe features BACKBONE SIDE fp32|bf16|int8 DATA OUT
 //        reverie_probe encode MODEL DATA OUT
 //        reverie_probe umap MODEL DATA OUT
 
@@ -31,8 +31,9 @@ NamedTensors backbone_features(const std::vector<std::string>& words) {
   BackboneFiles files(words[2], "", engine.runtime());
   const BackboneConfig config = files.config();
   const int64_t side = words[3] == "0" ? config.side : std::stoi(words[3]);
-  return encoded(pretrained_network(files.weights(), config, side, engine), {side, side, 3},
-                 words[5], engine);
+  return encoded(pretrained_network(files.weights(),
+                                    {config, side, kLastLayerOnly, words[4] == "int8"}, engine),
+                 {side, side, 3}, words[5], engine);
 }
 
 NamedTensors model_features(const std::vector<std::string>& words) {

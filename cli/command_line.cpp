@@ -60,6 +60,7 @@ class Parser {
     add_runtime(dream);
 
     add_editing();
+    add_feature_commands();
 
     CLI::App& exported =
         add_model_command("export", export_model,
@@ -184,6 +185,11 @@ class Parser {
     command.add_flag_callback(
         "--embed-backbone", [&settings] { settings["backbone.embed"] = "true"; },
         "Store the backbone's weights in the model");
+    add_set(command);
+  }
+
+  void add_set(CLI::App& command) {
+    Settings& settings = arguments_.options.settings;
     const auto set = [&settings](const std::vector<std::string>& pairs) {
       for (const std::string& pair : pairs) {
         const std::size_t equals = pair.find('=');
@@ -243,6 +249,32 @@ class Parser {
     merge.add_option("OUT", arguments_.out, "The model to write")->required();
     merge.add_option("MODEL", arguments_.data, "Two models or more")->required()->expected(2, -1);
     add_format(merge);
+  }
+
+  void add_feature_commands() {
+    CLI::App& encode =
+        add_command("encode", cli::encode, "Write images' feature vectors to a file");
+    add_data(encode);
+    encode.add_option("--out", arguments_.out, "The .npz file to write")->required();
+    encode.add_option("--model", arguments_.model, "Use this model's encoder");
+    add_backbone(encode, "A Hugging Face name or a folder (default: as for learn)");
+
+    CLI::App& compare =
+        add_command("compare", cli::compare, "Try backbones on a sample of labelled images");
+    add_data(compare);
+    compare
+        .add_option(
+            "--backbone", arguments_.comparison.backbones,
+            "One to try; give it again for more (default: DINOv2 small and base, ResNet-18)")
+        ->allow_extra_args(false);
+    compare.add_option("--per-class", arguments_.comparison.per_class, "Most images of a class")
+        ->capture_default_str();
+    add_format(compare);
+    for (CLI::App* command : {&encode, &compare}) {
+      add_text(*command, "--budget", arguments_.options.budget, "As for learn");
+      add_set(*command);
+      add_runtime(*command);
+    }
   }
 
   void add_data(CLI::App& command) {
@@ -308,7 +340,7 @@ class Parser {
     Runtime& runtime = arguments_.runtime;
     command.add_option("--device", runtime.device, "cpu (default), cuda or cuda:N");
     command.add_option("--threads", runtime.threads, "Threads to use (default: all cores)");
-    command.add_option("--precision", runtime.precision, "auto (default), fp32 or bf16");
+    command.add_option("--precision", runtime.precision, "auto (default), fp32, bf16 or int8");
     command.add_flag_callback(
         "--no-fusion", [&runtime] { runtime.fused = false; }, "Use plain LibTorch operations only");
     command.add_flag("--quiet", console_.quiet, "Show no progress");

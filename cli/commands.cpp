@@ -14,14 +14,6 @@
 namespace reverie::cli {
 namespace {
 
-/// With the options given: for a trained model, `--backbone` says where its weights are now.
-Learner load(const Arguments& arguments) {
-  Learner learner = Learner::load(arguments.model, arguments.runtime);
-  if (!arguments.options.settings.empty() || arguments.options.pixels != PixelOptions())
-    learner.configure(arguments.options);
-  return learner;
-}
-
 fs::path checkpoint_of(const std::string& model) {
   return beside(model, kCheckpointEnding);
 }
@@ -38,18 +30,6 @@ Learner learner_to_extend(const Arguments& arguments) {
     fail<UsageError>("--features-from is for a new model, and '{}' exists", arguments.model);
   }
   return Learner::load(arguments.model, runtime);
-}
-
-Dataset open_data(const Arguments& arguments, const std::vector<std::string>& sources,
-                  const std::string& part) {
-  std::vector<Dataset> parts;
-  parts.reserve(sources.size());
-  for (const std::string& source : sources) {
-    parts.push_back(Dataset::open(source, arguments.runtime, part, arguments.data_options));
-  }
-  Dataset all = Dataset::join(parts);
-  if (arguments.label) all = all.with_label(*arguments.label);
-  return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
 }
 
 std::string privacy_text(const PrivacySpent& spent) {
@@ -106,6 +86,25 @@ void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Fo
 }
 
 }  // namespace
+
+Learner load(const Arguments& arguments) {
+  Learner learner = Learner::load(arguments.model, arguments.runtime);
+  if (!arguments.options.settings.empty() || arguments.options.pixels != PixelOptions())
+    learner.configure(arguments.options);
+  return learner;
+}
+
+Dataset open_data(const Arguments& arguments, const std::vector<std::string>& sources,
+                  const std::string& part) {
+  std::vector<Dataset> parts;
+  parts.reserve(sources.size());
+  for (const std::string& source : sources) {
+    parts.push_back(Dataset::open(source, arguments.runtime, part, arguments.data_options));
+  }
+  Dataset all = Dataset::join(parts);
+  if (arguments.label) all = all.with_label(*arguments.label);
+  return (arguments.classes ? all.select(*arguments.classes) : all).with_prefix(arguments.prefix);
+}
 
 bool has_other_options(const ModelInfo& model, const ModelInfo& before) {
   return model.settings != before.settings || model.budget != before.budget ||

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "console.hpp"
+#include "reverie/compare.hpp"
 #include "reverie/learner.hpp"
 #include "table.hpp"
 
@@ -37,7 +38,15 @@ struct Arguments {
   std::string out;
   bool int8 = false;
   int per_class = 12;
+  CompareOptions comparison;
 };
+
+/// With the options given: for a trained model, `--backbone` says where its weights are now.
+Learner load(const Arguments& arguments);
+
+/// `part` is the one to read of a file that has several.
+Dataset open_data(const Arguments& arguments, const std::vector<std::string>& sources,
+                  const std::string& part);
 
 bool changes_classes(const Arguments& arguments);
 bool has_other_options(const ModelInfo& model, const ModelInfo& before);
@@ -55,6 +64,8 @@ int forget(const Arguments& arguments, Console& console);
 int undo(const Arguments& arguments, Console& console);
 int classes(const Arguments& arguments, Console& console);
 int merge(const Arguments& arguments, Console& console);
+int encode(const Arguments& arguments, Console& console);
+int compare(const Arguments& arguments, Console& console);
 int run(const Arguments& arguments, Console& console);
 int list_methods(const Arguments& arguments, Console& console);
 

@@ -154,6 +154,19 @@ Json to_json(const Audit& audit) {
           {"verdict", audit.verdict}};
 }
 
+Json to_json(const std::vector<BackboneScore>& scores) {
+  Json rows = Json::array();
+  for (const BackboneScore& each : scores) {
+    rows.push_back({{"backbone", each.backbone},
+                    {"balanced_accuracy", each.balanced_accuracy},
+                    {"error", each.error},
+                    {"milliseconds", each.milliseconds},
+                    {"features", each.features},
+                    {"images", each.images}});
+  }
+  return rows;
+}
+
 Json to_json(const std::vector<Summary>& summaries) {
   Json rows = Json::array();
   for (const auto& [stream, variant, seeds, metrics] : summaries) {

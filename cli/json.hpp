@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reverie/compare.hpp"
 #include "reverie/experiment.hpp"
 #include "reverie/results.hpp"
 
@@ -23,6 +24,8 @@ std::int64_t images_in(const TagInfo& tag);
 Json to_json(const std::optional<PrivacySpent>& spent);
 Json to_json(const ModelInfo& model);
 Json to_json(const Audit& audit);
+
+Json to_json(const std::vector<BackboneScore>& scores);
 
 /// One record for each metric of each summary.
 Json to_json(const std::vector<Summary>& summaries);

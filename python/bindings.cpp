@@ -214,6 +214,15 @@ void bind_learner(nb::module_& module) {
              }
              return as_array(std::move(all));
            })
+      .def("encode",
+           [](const Learner& self, const Dataset& images) {
+             Features all;
+             {
+               const nb::gil_scoped_release free;
+               all = self.encode(images);
+             }
+             return std::pair(as_array(std::move(all.values)), all.length);
+           })
       .def(
           "evaluate",
           [](const Learner& self, const Dataset& images, const std::optional<Path>& report) {
@@ -272,6 +281,13 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_learner(module);
   module.def("run", &run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
              nb::arg());
+  module.def(
+      "compare",
+      [](const Dataset& images, const Names& backbones, std::int64_t per_class,
+         const Runtime& runtime) {
+        return json_of(compare_backbones(images, {backbones, per_class}, runtime));
+      },
+      WithoutGil());
   module.def("methods", [] {
     std::vector<std::pair<std::string, std::string>> all;
     for (const MethodInfo& each : methods()) all.emplace_back(each.name, each.summary);

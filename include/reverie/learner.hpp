@@ -44,6 +44,10 @@ class Learner {
   /// images x classes probabilities, with the classes as info() lists them.
   std::vector<double> probabilities(const Dataset& images) const;
 
+  /// Each image's feature vector. Before the first task, they are those of the backbone that the
+  /// options name.
+  Features encode(const Dataset& images) const;
+
   /// Scores the model on labelled images. Classes are matched by name.
   /// If `among` names any classes, the model chooses only from those: a task label.
   Evaluation evaluate(const Dataset& images, const std::vector<std::string>& among = {}) const;

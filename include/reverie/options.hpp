@@ -53,11 +53,13 @@ class Cluster;
 
 /// Where and how to compute. None of it is saved with a model.
 struct Runtime {
-  std::string device = "cpu";      ///< "cpu", "cuda" or "cuda:N".
-  std::string precision = "auto";  ///< "fp32", "bf16", or "auto": bf16 where the hardware has it.
-  int threads = 0;                 ///< Sets LibTorch's thread count. 0 leaves it: all cores.
-  bool fused = true;               ///< False runs the plain twin of every fused operation.
-  bool skip_unreadable = false;    ///< Warn about a damaged image and go on, instead of failing.
+  std::string device = "cpu";  ///< "cpu", "cuda" or "cuda:N".
+  /// "fp32", "bf16", "int8" (for a transformer backbone; the rest is as under "auto"), or "auto":
+  /// int8 and bf16 where the hardware has them.
+  std::string precision = "auto";
+  int threads = 0;               ///< Sets LibTorch's thread count. 0 leaves it: all cores.
+  bool fused = true;             ///< False runs the plain twin of every fused operation.
+  bool skip_unreadable = false;  ///< Warn about a damaged image and go on, instead of failing.
   /// Allows the references `rehearsal` and `joint`, which store images. Experiments set it.
   bool keep_images = false;
   std::string metrics_file = {};  ///< `learn` appends a line of JSON to it every ten steps.

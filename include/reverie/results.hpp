@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,6 +25,18 @@ struct Prediction {
   std::optional<bool> unknown = {};
   /// Its distance from the nearest class, where 1 is the limit beyond which it is unknown.
   std::optional<double> novelty = {};
+};
+
+/// What a model's encoder makes of some images.
+struct Features {
+  std::int64_t length = 0;    ///< Of one vector.
+  std::vector<float> values;  ///< images x length
+  std::vector<std::string> inputs;
+  std::vector<std::string> labels;  ///< "" for an image without a class.
+
+  /// Writes an .npz with the arrays `features`, `inputs` and, if every image has one, `labels`.
+  /// Dataset::open() reads it as vectors.
+  void save(const std::filesystem::path& npz) const;
 };
 
 struct ClassScore {

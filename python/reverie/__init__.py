@@ -14,7 +14,7 @@ from ._data import Dataset
 from ._errors import Error, ReverieWarning, UsageError
 from ._events import Progress
 from ._experiment import run
-from ._learner import Learner, methods
+from ._learner import Learner, compare, methods
 
 if TYPE_CHECKING:
     from .sklearn import ReverieClassifier as ReverieClassifier
@@ -27,6 +27,7 @@ __all__ = [
     "Progress",
     "ReverieWarning",
     "UsageError",
+    "compare",
     "methods",
     "run",
 ]

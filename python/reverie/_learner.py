@@ -41,6 +41,22 @@ def methods() -> dict[str, str]:
     return dict(_core.methods())
 
 
+def compare(
+    images: Images,
+    labels: Labels = None,
+    *,
+    backbones: Sequence[PathLike] = (),
+    per_class: int = 40,
+    device: str = "cpu",
+    progress: Listener = None,
+) -> list[dict[str, Any]]:
+    """What `reverie compare` prints as JSON: each backbone's accuracy and time on a sample."""
+    data = Dataset(images, labels, part="train")._core
+    names = [os.fspath(name) for name in backbones]
+    with reporting(progress):
+        return list(json.loads(_core.compare(data, names, per_class, runtime_of({"device": device}))))
+
+
 class Learner:
     """A classifier that learns one task at a time and keeps none of its images.
 
@@ -171,6 +187,12 @@ class Learner:
         """Each image's distance from the nearest class. Above 1, it is unlike them all."""
         with reporting(self.progress):
             return self._core.novelty(Dataset(images, part="test")._core)
+
+    def encode(self, images: Images) -> NDArray[np.float32]:
+        """A feature vector for each image. Before the first task, they are the backbone's."""
+        with reporting(self.progress):
+            values, length = self._core.encode(Dataset(images, part="train")._core)
+        return values.reshape(-1, length)
 
     def evaluate(
         self, images: Images, labels: Labels = None, *, report: PathLike | None = None

@@ -34,10 +34,11 @@ bool has_bf16(at::Device device) {
 }
 
 at::ScalarType resolve_precision(const std::string& name, at::Device device) {
-  if (name == "auto") return has_bf16(device) ? at::kBFloat16 : at::kFloat;
+  if (name == "auto" || name == "int8") return has_bf16(device) ? at::kBFloat16 : at::kFloat;
   if (name == "bf16") return at::kBFloat16;
   if (name == "fp32") return at::kFloat;
-  fail<UsageError>("unknown precision '{}'; {}", name, suggest(name, {"auto", "bf16", "fp32"}));
+  fail<UsageError>("unknown precision '{}'; {}", name,
+                   suggest(name, {"auto", "bf16", "fp32", "int8"}));
 }
 
 }  // namespace

@@ -60,6 +60,9 @@ ArchiveContents read_archive(const fs::path& path, const NameFilter& wanted);
 std::vector<std::string> zip_entries(const fs::path& path);
 ByteReader open_zip_entry(const fs::path& path, const std::string& entry);
 
+/// A zip archive of these files, uncompressed.
+std::string zipped(const std::map<std::string, std::string>& files);
+
 /// Opens a file that may be gzipped.
 ByteReader open_maybe_gzipped(const fs::path& path);
 
@@ -76,6 +79,9 @@ std::string decode_text_file(const std::string& bytes);
 std::string percent_decoded(const std::string& text);
 
 std::string to_utf8(const std::u32string& letters);
+
+/// Bytes that are not UTF-8 become U+FFFD.
+std::u32string to_utf32(const std::string& text);
 
 std::string sha256(std::string_view bytes);
 

@@ -12,8 +12,6 @@
 namespace reverie {
 namespace {
 
-constexpr int64_t kMaxVectorLength = 16384;
-
 /// An archive, or a folder or list inside one, as in "data.zip/train". Empty for any other source.
 std::optional<ImageList> read_archived(const fs::path& source, const Runtime& runtime,
                                        const std::string& part, const DataOptions& options) {
@@ -136,11 +134,9 @@ Dataset Dataset::view_samples(std::shared_ptr<const void> samples, SampleType ty
 
 Dataset Dataset::view_vectors(const std::shared_ptr<const float>& values, int64_t count,
                               int64_t length, const std::vector<std::string>& labels) {
-  if (length < 1 || length > kMaxVectorLength)
-    fail<UsageError>("vectors must have from 1 to {} values, not {}", kMaxVectorLength, length);
-  const Tensor bytes = borrowed(values, count, ImageShape::of_vectors(length));
-  if (!bytes.view(at::kFloat).isfinite().all().item<bool>())
-    fail<UsageError>("the vectors hold values that are not finite");
+  if (length < 1) fail<UsageError>("vectors must have 1 value or more, not {}", length);
+  const Tensor bytes = vectors_as_pixels(
+      borrowed(values, count, ImageShape::of_vectors(length)).view(at::kFloat).flatten(1));
   return labelled(array_source(bytes, "vectors"), count, labels);
 }
 

@@ -129,6 +129,18 @@ std::shared_ptr<const ImageSource> array_source(Tensor samples, std::string name
   return std::make_shared<ArraySource>(samples.contiguous(), std::move(name));
 }
 
+Tensor vectors_as_pixels(const Tensor& vectors) {
+  constexpr int64_t kMaxLength = 16384;
+  if (vectors.dim() != 2 || vectors.numel() == 0)
+    fail<UsageError>("its shape is {}; expected vectors x values", vectors.sizes().vec());
+  if (vectors.size(1) > kMaxLength)
+    fail<UsageError>("vectors must have from 1 to {} values, not {}", kMaxLength, vectors.size(1));
+  const Tensor values = vectors.to(at::kFloat).contiguous();
+  if (!values.isfinite().all().item<bool>())
+    fail<UsageError>("the vectors hold values that are not finite");
+  return values.view({values.size(0), 1, -1, 1}).view(at::kByte);
+}
+
 std::shared_ptr<const ImageSource> file_source(std::vector<fs::path> paths) {
   return memory_source(std::move(paths), {});
 }

@@ -41,6 +41,9 @@ class ImageSource {
 /// `samples` is [images, height, width, channels] numbers. Images are named "name#index".
 std::shared_ptr<const ImageSource> array_source(Tensor samples, std::string name);
 
+/// [count, length] numbers as the samples of ImageShape::of_vectors(). Throws if any is not finite.
+Tensor vectors_as_pixels(const Tensor& vectors);
+
 std::shared_ptr<const ImageSource> file_source(std::vector<fs::path> paths);
 
 std::shared_ptr<const ImageSource> memory_source(std::vector<fs::path> names,

@@ -10,6 +10,8 @@
 namespace reverie {
 namespace {
 
+constexpr const char* kFeatures = "features";
+
 struct Part {
   std::string name;
   std::string images;
@@ -18,8 +20,11 @@ struct Part {
 
 /// The layouts of Keras, of MedMNIST, and of a bare pair of arrays.
 std::vector<Part> parts_among(const std::vector<std::string>& entries) {
-  std::vector<Part> parts = {
-      {"", "x", "y"}, {"", "X", "y"}, {"", "images", "labels"}, {"", "arr_0", "arr_1"}};
+  std::vector<Part> parts = {{"", "x", "y"},
+                             {"", "X", "y"},
+                             {"", "images", "labels"},
+                             {"", "arr_0", "arr_1"},
+                             {"", kFeatures, "labels"}};
   for (const std::string part : {"train", "val", "test"}) {
     parts.push_back({part, "x_" + part, "y_" + part});
     parts.push_back({part, "X_" + part, "y_" + part});
@@ -39,8 +44,10 @@ Tensor samples_of(Tensor values) {
   if (values.dim() == 3) values = values.unsqueeze(3);
   if (values.dim() == 4 && !is_channels(3) && is_channels(1)) values = values.permute({0, 2, 3, 1});
   if (values.dim() != 4 || !is_channels(3) || values.numel() == 0) {
-    fail("its shape is {}; expected images x height x width, with 1 or 3 channels or none",
-         values.sizes().vec());
+    fail(
+        "its shape is {}; expected images x height x width, with 1 or 3 channels or none, or "
+        "vectors under the name 'features'",
+        values.sizes().vec());
   }
   return values;
 }
@@ -101,7 +108,8 @@ ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_d
   Tensor pixels;
   with_array(chosen->images, [&](const NpyArray& array) {
     if (!array.values.defined()) fail("it holds text; expected pixels");
-    pixels = samples_of(array.values);
+    pixels =
+        chosen->images == kFeatures ? vectors_as_pixels(array.values) : samples_of(array.values);
   });
   std::vector<std::string> labels(pixels.size(0));
   const bool labelled = std::ranges::count(entries, chosen->labels + ".npy") > 0;

@@ -47,6 +47,14 @@ void EncoderOptions::declare(OptionTable& table) {
       .fixed();
   table.add("backbone.features", features, {0, 16384}, "How many it gives. The first task sets it.")
       .fixed();
+  table.add("backbone.width", width, {0, 16384}, "Of one layer's vector. The first task sets it.")
+      .fixed();
+  table
+      .add("backbone.layers", layers, {},
+           "Where a transformer is read: c for its class token or p for its mean patch, the depth "
+           "in twelfths, and any *weight.")
+      .fixed();
+  table.add("backbone.int8", int8, "Under --precision auto, a transformer multiplies in int8.");
   table.add("backbone.embed", embed, "Store its weights in the model.");
   table
       .add("filters.width", filter_width, {1, 64},

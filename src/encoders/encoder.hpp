@@ -1,6 +1,7 @@
 #pragma once
 
 #include "encoders/input_options.hpp"
+#include "encoders/taps.hpp"
 #include "nets/initializer.hpp"
 #include "train/task.hpp"
 
@@ -23,22 +24,27 @@ class Encoder {
   /// The length of its vectors.
   virtual int64_t size() const = 0;
 
+  /// How many of those, at the start, say what an image shows. The rest add detail.
+  virtual int64_t main_size() const { return size(); }
+
   /// Learns from the task, if it has not learned yet. It leaves out the `held_out` share of images.
   virtual void fit(const Task& /*task*/, double /*held_out*/) {}
 
   /// From the input (see to_input) to [images, size()].
   virtual Network network(const Engine& engine) const = 0;
 
-  /// Whether `other` gives the same features, up to rounding.
+  /// Whether `other` gives the same main features, up to rounding.
   virtual bool same_as(const Encoder& other) const = 0;
 
-  /// Takes over whatever `other`, which gives the same features, has stored and it has not.
+  /// Takes over whatever `other` has stored and it has not. Unless all their features are the same,
+  /// it keeps only the main ones.
   virtual void absorb(const Encoder& /*other*/) {}
 
   /// Features made from scratch keep nearly all of an image, and change much when it moves.
   virtual bool is_from_scratch() const { return false; }
 
-  /// The usual squared distance between two frames of a scene, over the features' squared length.
+  /// The usual squared distance between two frames of a scene, over the main features' squared
+  /// length.
   virtual double twin_distance() const = 0;
 
   virtual Slots slots() { return {}; }
@@ -52,7 +58,10 @@ struct EncoderOptions {
   std::string folder;
   std::string hash;
   std::string config;
+  std::string layers = kUsualLayers;
   int64_t features = 0;
+  int64_t width = 0;
+  bool int8 = true;
   bool embed = false;
   int64_t filter_width = 24;
 

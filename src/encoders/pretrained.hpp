@@ -7,7 +7,8 @@
 
 namespace reverie {
 
-/// A published network's pooled output, at unit length. Its weights' hash is its identity.
+/// A published network's own output, and vectors from its middle layers. Its weights' hash is its
+/// identity.
 class PretrainedEncoder final : public Encoder {
  public:
   explicit PretrainedEncoder(EncoderOptions& options) : options_(options) {}
@@ -25,6 +26,7 @@ class PretrainedEncoder final : public Encoder {
   ImageShape input_shape(ImageShape native) const override;
   std::string resize_filter() const override { return config().filter; }
   int64_t size() const override { return options_.features; }
+  int64_t main_size() const override { return options_.width; }
   void fit(const Task& task, double /*held_out*/) override { embed_as_asked(task.engine); }
   Network network(const Engine& engine) const override;
   bool same_as(const Encoder& other) const override;
@@ -42,7 +44,7 @@ class PretrainedEncoder final : public Encoder {
   Tensor embedded_ = at::empty({0}, at::kByte);
   // Loaded on first use, so that info, classes and merge need no weights.
   mutable std::mutex loading_;
-  mutable std::optional<Network> network_;
+  mutable std::shared_ptr<const Network> network_;
 };
 
 }  // namespace reverie

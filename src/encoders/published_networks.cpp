@@ -18,13 +18,15 @@ RescaleChannels normalisation(const BackboneConfig& config, at::Device device) {
 
 }  // namespace
 
-Network pretrained_network(const Tensor& file, const BackboneConfig& config, int64_t side,
-                           const Engine& engine) {
-  Network network = sequence(normalisation(config, engine.device()));
+Network pretrained_network(const Tensor& file, const BackbonePlan& plan, const Engine& engine) {
+  const std::vector<Tap> taps = parse_taps(plan.layers);
+  Network network = sequence(normalisation(plan.config, engine.device()));
   at_place("the backbone", [&] {
     PublishedTensors tensors(file, engine.device());
-    const auto transformer = VisionTransformer::read(tensors, config, side, engine);
-    network = network + (transformer ? transformer->pooled() : read_resnet(tensors));
+    const auto transformer =
+        VisionTransformer::read(tensors, plan.config, plan.side, engine.activations(), plan.int8);
+    network = network + (transformer ? transformer->tapped(taps)
+                                     : read_resnet(tensors) + sequence(UnitLength{}));
     tensors.require_all_taken();
   });
   return frozen(std::move(network));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "ops/int8_block.hpp"
 
 namespace reverie {
 namespace {
@@ -68,6 +69,7 @@ struct Reader {
   const Naming& names;
   const BackboneConfig& config;
   at::ScalarType precision;
+  bool int8;
 
   std::string block_name(std::size_t index) const {
     return fmt::format("{}.{}.", names.blocks, index);
@@ -158,12 +160,40 @@ struct Reader {
                     Residual{sequence(norm("head.layernorm")) + mlp("head."), {}});
   }
 
+  VisionTransformer::Block block(std::size_t index) const {
+    const std::string name = block_name(index);
+    const Network attend =
+        sequence(Residual{sequence(norm(name + names.norms[0]), attention(name)), {}});
+    const Network transform =
+        sequence(Residual{sequence(norm(name + names.norms[1])) + mlp(name), {}});
+    return {attend + transform, attend + sequence(FirstToken{}) + transform};
+  }
+
+  VisionTransformer::Block block_in_int8(std::size_t index) const {
+    const Reader exact{tensors, names, config, at::kFloat, false};
+    const std::string name = block_name(index);
+    const auto of_norm = [&](const std::string& part) {
+      const LayerNorm layer = norm(name + part);
+      return BlockWeights::Affine{layer.gain, layer.shift};
+    };
+    const auto of = [](const Dense& layer) {
+      return BlockWeights::Affine{layer.weight, layer.bias};
+    };
+    const Attention own = exact.attention(name);
+    const BlockFunction run =
+        int8_block({of_norm(names.norms[0]), of(own.query_key_value), of(own.output),
+                    of_norm(names.norms[1]), of(exact.dense(name + names.mlp[0])),
+                    of(exact.dense(name + names.mlp[1], name + names.scales[1])), config.epsilon,
+                    config.head_size, index == 0});
+    return {sequence(Custom{[run](const Tensor& tokens) { return run(tokens, tokens.size(1)); }}),
+            sequence(Custom{[run](const Tensor& tokens) { return run(tokens, 1); }}, FirstToken{})};
+  }
+
   VisionTransformer read(int64_t side) const {
     VisionTransformer net{embedding(side), {}, norm(names.norm), {}};
-    while (has_block(net.blocks.size())) {
-      const std::string block = block_name(net.blocks.size());
-      net.blocks.push_back({norm(block + names.norms[0]), attention(block),
-                            norm(block + names.norms[1]), mlp(block)});
+    for (std::size_t i = 0; has_block(i); ++i) {
+      const bool has_gelu = tensors.has(block_name(i) + names.mlp[0] + ".weight");
+      net.blocks.push_back(int8 && has_gelu ? block_in_int8(i) : block(i));
     }
     if (net.leading_tokens() == 0) net.pool = attention_pool();
     return net;
@@ -174,24 +204,43 @@ struct Reader {
 
 std::optional<VisionTransformer> VisionTransformer::read(PublishedTensors& tensors,
                                                          const BackboneConfig& config, int64_t side,
-                                                         const Engine& engine) {
+                                                         at::ScalarType precision, bool int8) {
   for (const Naming& names : namings()) {
-    const Reader reader{tensors, names, config, engine.activations()};
+    const Reader reader{tensors, names, config, precision, int8};
     if (reader.has_block(0)) return reader.read(side);
   }
   return std::nullopt;
 }
 
-Network VisionTransformer::pooled() const {
-  Network network = sequence(embedding);
-  for (const Block& block : blocks) {
-    network = network + block.attend();
-    // Only the class token is read, so the last block's MLP needs no other.
-    if (&block == &blocks.back() && leading_tokens() > 0)
-      network = network + sequence(FirstToken{});
-    network = network + block.transform();
+Network VisionTransformer::tapped(const std::vector<Tap>& taps) const {
+  Network rest;  // From the tokens before a block to the vectors after it.
+  for (std::size_t count = blocks.size(); count > 0; --count) {
+    const bool is_last = count == blocks.size();
+    std::map<Tap::Kind, double> lengths;
+    for (const Tap& tap : taps) {
+      const bool exists = tap.kind == Tap::Kind::mean_patch || leading_tokens() > 0 || is_last;
+      if (exists && tap.blocks_of(blocks.size()) == count) lengths.emplace(tap.kind, tap.length);
+    }
+    const auto scaled = [&](Tap::Kind kind) {
+      return sequence(UnitLength{}) +
+             (lengths[kind] == 1 ? Network() : sequence(Rescale{lengths[kind]}));
+    };
+    if (is_last && lengths.size() == 1 && leading_tokens() > 0) {
+      rest = blocks.back().for_class_token + sequence(norm) + scaled(Tap::Kind::class_token);
+      continue;
+    }
+    std::vector<Network> branches;
+    if (!is_last) branches.push_back(rest);
+    for (const auto& [kind, length] : lengths) {
+      Network vector = sequence(MeanToken{leading_tokens()}, norm);
+      if (kind == Tap::Kind::class_token)
+        vector = leading_tokens() > 0 ? sequence(FirstToken{}, norm) : sequence(norm) + pool;
+      branches.push_back(vector + scaled(kind));
+    }
+    rest =
+        blocks[count - 1].whole + (branches.size() == 1 ? branches[0] : sequence(Concat{branches}));
   }
-  return network + sequence(norm) + pool;
+  return sequence(embedding) + rest;
 }
 
 }  // namespace reverie

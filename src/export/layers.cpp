@@ -204,6 +204,12 @@ struct Writer {
     return op("Gather", {x, at::zeros({}, at::kLong)}, {{"axis", 1}});
   }
 
+  Name operator()(const MeanToken& layer) const {
+    const Name tokens = op("Slice", {x, index_tensor({layer.first}),
+                                     index_tensor({example.size(1)}), index_tensor({1})});
+    return op("ReduceMean", {tokens}, {{"axes", Sizes{1}}, {"keepdims", 0}});
+  }
+
   Name operator()(const Conditioned& layer) const {
     Writer inner = *this;
     inner.condition = through(layer.condition);

@@ -11,27 +11,17 @@
 #include "data/codecs.hpp"
 #include "learner/estimates.hpp"
 #include "learner/feedback.hpp"
+#include "learner/founding.hpp"
 #include "learner/metrics_log.hpp"
 #include "learner/model.hpp"
 #include "learner/screening.hpp"
 #include "methods/lesson.hpp"
-#include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
 #include "store/checkpoint.hpp"
 
 namespace reverie {
 namespace {
-
-/// The task as the model reads it, with a range measured on it if it is the first to need one.
-Dataset as_read(const ModelRecord& record, const Dataset& given) {
-  ImageList list = record.reading(given).images();
-  // A range would tell of the images, so a private model takes only the user's or a usual one.
-  const bool is_private =
-      make_method(record.method, record.budget, record.settings)->abilities().epsilon > 0;
-  if (!list.rule.range && !list.rule.of_format_1 && !is_private) list.measure_range();
-  return Dataset(std::move(list));
-}
 
 void report_reading(const PixelRule& before, const ImageList& list, const Engine& engine) {
   for (const std::string& note : list.label_notes) engine.warn(note);
@@ -40,22 +30,6 @@ void report_reading(const PixelRule& before, const ImageList& list, const Engine
       "from now on the model shows {} samples from {} as black to {} as white; for a wider range, "
       "start a new one with --range",
       list.rule.type, list.rule.range->black, list.rule.range->white));
-}
-
-/// The model that a first task starts from.
-Model first_model(ModelRecord record, const Dataset& task, Initializer& initializer,
-                  const Engine& engine) {
-  const Recipe recipe = choose_recipe({record.method, record.settings}, task);
-  std::unique_ptr<Method> method = make_method(recipe.method, record.budget, recipe.settings);
-  method->settle(task.images().typical_shape(), engine);
-  record.method = recipe.method;
-  record.settings = options_of(*method).values();
-  record.native = task.native_shape();
-  if (method->abilities().epsilon > 0 && !record.native.is_vectors()) record.native = {0, 0, 3};
-  record.input = method->input_shape(record.native);
-  record.pixels.filter = method->resize_filter();
-  method->build(record.input, initializer);
-  return {std::move(record), std::move(method)};
 }
 
 /// Progress in tenths, so that it does not give away how many images there are.
@@ -90,9 +64,10 @@ void warn_of_method(const ModelRecord& record, const Dataset& task, int64_t old_
 
 /// Text that differs whenever the model after the task would.
 std::string job_identity(const Model& model, const TaskData& data, const Engine& engine) {
-  std::string text = fmt::format(
-      "{} {} {} {} {} {}", record_text(model.record), data.sequence_hash(), engine.runtime().device,
-      c10::toString(engine.activations()), engine.fused(), at::get_num_threads());
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {}", record_text(model.record), data.sequence_hash(),
+                  engine.runtime().device, engine.runtime().precision,
+                  c10::toString(engine.activations()), engine.fused(), at::get_num_threads());
   for (const Slot& slot : model.method->slots()) text += hash_of(slot.tensor->cpu().contiguous());
   return hash_of(at::from_blob(text.data(), {std::ssize(text)}, at::kByte));
 }
@@ -189,7 +164,9 @@ TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
   if (fresh.size() == 0 && screening.skipped() > 0) return only_revisit();
   const int64_t old_classes = std::ssize(record.classes);
   TaskData data(fresh, record.input, record.classes, engine,
-                next.method->abilities().reads_images_once ? 0 : TaskData::default_memory_bytes(engine.device()));
+                next.method->abilities().reads_images_once
+                    ? 0
+                    : TaskData::default_memory_bytes(engine.device()));
   const Tensor unseen = screening.unseen_pixels(data, record.classes);
   if (!unseen.any().item<bool>()) return only_revisit();
   if (is_statistical) data.keep(unseen);

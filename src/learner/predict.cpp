@@ -1,9 +1,7 @@
-#include <ATen/core/grad_mode.h>
-
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "data/doubts.hpp"
+#include "data/batches.hpp"
 #include "learner/model.hpp"
 #include "metrics/scorer.hpp"
 #include "reverie/learner.hpp"
@@ -12,25 +10,14 @@ namespace reverie {
 
 namespace {
 
-using Items = std::span<const ImageList::Item>;
-
 /// Calls `visit` with each part of `items`, its images, and the model's answer.
 void for_each_prediction(
     const Model& model, const ImageList& list, Items items, const Engine& engine,
     const std::function<void(Items, const ImageBatch&, const Answer&)>& visit) {
-  const at::NoGradGuard no_gradients;
-  const ImageShape shape = model.record.input;
-  const int64_t total = std::ssize(items);
-  Doubts doubts(list);
-  for (int64_t done = 0; done < total;) {
-    const Items part = items.subspan(done, std::min(images_per_pass(shape), total - done));
-    const ImageBatch batch = list.read(part, shape);
-    doubts.add(part, batch);
-    visit(part, batch, model.answer(batch.pixels.to(engine.device()), engine));
-    done += std::ssize(part);
-    engine.report({"predict", done, total});
-  }
-  doubts.warn(engine);
+  for_each_batch(list, items, model.record.input, "predict", engine,
+                 [&](Items part, const ImageBatch& batch) {
+                   visit(part, batch, model.answer(batch.pixels.to(engine.device()), engine));
+                 });
 }
 
 }  // namespace

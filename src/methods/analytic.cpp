@@ -35,6 +35,8 @@ class Analytic final : public ClosedForm {
   void settle(ImageShape typical, const Engine& engine) override {
     // Under differential privacy, not even the images' sizes may decide anything.
     options_.choose(privacy.epsilon > 0 && !typical.is_vectors() ? ImageShape{0, 0, 3} : typical);
+    // The noise grows with the number of features, and is set for a vector of unit length.
+    if (privacy.epsilon > 0) options_.layers = kLastLayerOnly;
     encoder_.reset();
     if (options_.is_pretrained()) pretrained().locate(engine);
   }
@@ -49,7 +51,15 @@ class Analytic final : public ClosedForm {
           "differential privacy needs a public backbone: filters from scratch learn from the "
           "images themselves");
     }
+    if (options_.width > options_.features) fail("its backbone's width is over its features");
     ClosedForm::build(input, initializer);
+  }
+
+  void upgrade(int format_version, NamedTensors& tensors) override {
+    options_.layers = kLastLayerOnly;
+    options_.width = options_.features;
+    options_.int8 = false;  // So that it answers as it did.
+    ClosedForm::upgrade(format_version, tensors);
   }
 
   Network features(const Engine& engine) const override {

@@ -168,7 +168,9 @@ void ClosedForm::append(const StatisticalMethod& other) {
   if (privacy.epsilon != theirs->privacy.epsilon || privacy.delta != theirs->privacy.delta)
     fail("its privacy.epsilon or privacy.delta differs");
   encoder().absorb(theirs->encoder());
-  ledger_ = ledger_.followed_by(theirs->ledger_, head_.classes());
+  const int64_t features = encoder().size();
+  ledger_ =
+      ledger_.narrowed(features).followed_by(theirs->ledger_.narrowed(features), head_.classes());
 }
 
 void ClosedForm::regroup(const ClassGroups& groups, const Engine& engine) {

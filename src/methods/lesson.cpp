@@ -101,7 +101,8 @@ void add_warps(const Lesson& lesson, ClassPart& part, Tensor& samples, const Ten
 /// Returns the class's part with the piece, and the same without its held-out images.
 std::pair<ClassPart, ClassPart> add_piece(const Lesson& lesson, State& state, const Piece& piece,
                                           const Tensor& features) {
-  const Scenes scenes = Scenes::of(features, lesson.encoder.twin_distance());
+  const Scenes scenes =
+      Scenes::of(features.slice(1, 0, lesson.encoder.main_size()), lesson.encoder.twin_distance());
   state.scenes[piece.label] += scenes.all_alike ? 1 : scenes.count();
   const bool are_frames = kLeastFramesOfAScene * scenes.count() <= features.size(0);
   Tensor samples = are_frames ? scenes.means(features) : features;

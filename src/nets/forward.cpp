@@ -274,6 +274,7 @@ struct Runner {
   }
 
   Tensor operator()(const FirstToken& /*layer*/) const { return x.select(1, 0); }
+  Tensor operator()(const MeanToken& layer) const { return x.slice(1, layer.first).mean(1); }
 
   Tensor operator()(const Conditioned& layer) const {
     Pass inner = pass;

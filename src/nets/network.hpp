@@ -226,12 +226,18 @@ struct SwiGlu {};
 
 struct FirstToken {};
 
+/// The mean of the tokens from the `first` on.
+struct MeanToken {
+  int64_t first = 0;
+};
+
 struct Layer {
   std::variant<Conv, Linear, BatchNorm, ConditionalNorm, LeakyRelu, Tanh, SquareRoot, AveragePool,
                MaxPool, GridPool, Upsample, Flatten, Rescale, Unflatten, Dropout, Residual, Concat,
                SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention,
-               AttentionPool, Gelu, SwiGlu, FirstToken, Conditioned, Condition, Generated, Centre,
-               UnitLength, LogSoftmax, GaussianMixture, LogSum, Views, Quadratic, Custom>
+               AttentionPool, Gelu, SwiGlu, FirstToken, MeanToken, Conditioned, Condition,
+               Generated, Centre, UnitLength, LogSoftmax, GaussianMixture, LogSum, Views, Quadratic,
+               Custom>
       kind;
 };
 

@@ -29,14 +29,4 @@ Convolution after_upsampling(const Tensor& weight, const Tensor& bias) {
           .transposed = true};
 }
 
-#ifndef REVERIE_ONEDNN
-std::shared_ptr<PackedWeights> new_packed_weights() {
-  return nullptr;
-}
-
-Tensor convolve_fused(const Tensor& input, const Convolution& how) {
-  return convolve_plain(input, how);
-}
-#endif
-
 }  // namespace reverie

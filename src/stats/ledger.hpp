@@ -38,6 +38,11 @@ struct Ledger {
   /// Joins, reorders and drops classes. Tags stay apart.
   Ledger regrouped(const ClassGroups& groups, PartLimits limits) const;
 
+  /// See Statistics::narrowed().
+  Ledger narrowed(int64_t features) const {
+    return {parts.narrowed(features), classes, tags, scatters};
+  }
+
   /// The classes of `other` after these `class_count`.
   Ledger followed_by(const Ledger& other, int64_t class_count) const;
 

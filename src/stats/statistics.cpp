@@ -75,6 +75,20 @@ Statistics Statistics::select(const Tensor& positions) const {
   return chosen;
 }
 
+Statistics Statistics::narrowed(int64_t count) const {
+  if (count == features()) return *this;
+  Statistics first = *this;
+  first.means = means.slice(1, 0, count).contiguous();
+  for (const auto field : kRowSets)
+    (first.*field).values = (this->*field).values.slice(1, 0, count).contiguous();
+  const Tensor sample = at::cat({probes.all(), means - means.mean(0)}).square_();
+  const double share =
+      sample.slice(1, 0, count).sum().item<double>() / (sample.sum().item<double>() + 1e-30);
+  first.missed = missed * share;
+  first.distances = distances * at::tensor({1.0, share, share * share});
+  return first;
+}
+
 Statistics Statistics::followed_by(const Statistics& other) const {
   Statistics both;
   for (const auto field : kColumns) both.*field = at::cat({this->*field, other.*field});

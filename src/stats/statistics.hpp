@@ -35,6 +35,9 @@ struct Statistics {
   /// These parts, in this order.
   Statistics select(const Tensor& positions) const;
 
+  /// Of the first `count` features. The variances that are kept only as totals are estimated.
+  Statistics narrowed(int64_t count) const;
+
   /// The parts of `other` after these.
   Statistics followed_by(const Statistics& other) const;
 

@@ -51,6 +51,10 @@ NamedTensors tiny_dinov2(std::uint64_t seed) {
   return made.tensors;
 }
 
+Tensor unit(const Tensor& rows) {
+  return rows / rows.norm(2, 1, true);
+}
+
 class Backbone : public WithOwnCaches {
  protected:
   std::string folder(const std::string& name, const NamedTensors& tensors) const {
@@ -58,10 +62,11 @@ class Backbone : public WithOwnCaches {
     return scratch_ / name;
   }
 
-  Tensor features(const NamedTensors& tensors) const {
+  Tensor features(const NamedTensors& tensors, const std::string& layers = kLastLayerOnly) const {
     const Engine engine({.precision = "fp32"});
     const Tensor file = BackboneFiles(folder("net", tensors), "", engine.runtime()).weights();
-    return forward(pretrained_network(file, {}, kSide, engine), input_, {engine});
+    return forward(pretrained_network(file, {.side = kSide, .layers = layers}, engine), input_,
+                   {engine});
   }
 
   static Learner learned(const std::string& backbone, Settings settings = {}) {
@@ -120,7 +125,11 @@ TEST_F(Backbone, Dinov2IsATransformersClassToken) {
            linear("attention.output.dense", mixed.transpose(1, 2).flatten(2)));
   x = x + (t[block + "layer_scale2.lambda1"] *
            linear("mlp.fc2", at::gelu(linear("mlp.fc1", norm(block + "norm2", x)))));
-  EXPECT_TRUE(close(features(t), norm("layernorm", x).select(1, 0), 1e-4));
+  const Tensor class_token = unit(norm("layernorm", x).select(1, 0));
+  EXPECT_TRUE(close(features(t), class_token, 1e-4));
+  const Tensor mean_patch = unit(norm("layernorm", x.slice(1, 1).mean(1)));
+  EXPECT_TRUE(close(features(t, "c12 c3 p6*0.5"), at::cat({class_token, mean_patch / 2}, 1), 1e-4));
+  EXPECT_TRUE(fails_with("backbone.layers", [&] { features(t, "c12 p13"); }));
 }
 
 TEST_F(Backbone, ResnetFoldsItsBatchNorms) {
@@ -140,10 +149,11 @@ TEST_F(Backbone, ResnetFoldsItsBatchNorms) {
   const Tensor x = at::max_pool2d(conv("conv1", "bn1", normalised_, 2).relu(), 3, 2, 1);
   const Tensor main = conv("layer2.0.conv2", "layer2.0.bn2",
                            conv("layer2.0.conv1", "layer2.0.bn1", x, 2).relu(), 1);
-  EXPECT_TRUE(close(
-      features(t),
-      (main + conv("layer2.0.downsample.0", "layer2.0.downsample.1", x, 2)).relu().mean({2, 3}),
-      1e-4));
+  EXPECT_TRUE(close(features(t),
+                    unit((main + conv("layer2.0.downsample.0", "layer2.0.downsample.1", x, 2))
+                             .relu()
+                             .mean({2, 3})),
+                    1e-4));
 
   made.add("layer2.0.se.fc1.weight", {1});
   EXPECT_TRUE(fails_with("belongs to no", [&] { features(t); }));

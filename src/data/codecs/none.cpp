@@ -37,6 +37,14 @@ std::string png_in_base64(const Tensor& /*pixels*/) {
   return "";
 }
 
+std::string zipped(const std::map<std::string, std::string>& /*files*/) {
+  unavailable("write a zip archive");
+}
+
+std::u32string to_utf32(const std::string& text) {
+  return {text.begin(), text.end()};
+}
+
 ByteReader open_maybe_gzipped(const fs::path& path) {
   const auto bytes = std::make_shared<const std::string>(read_file(path));
   if (bytes->starts_with("\x1f\x8b")) unavailable(fmt::format("unzip '{}'", path.string()));

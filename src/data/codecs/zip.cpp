@@ -52,4 +52,28 @@ ByteReader open_zip_entry(const fs::path& path, const std::string& entry) {
   });
 }
 
+std::string zipped(const std::map<std::string, std::string>& files) {
+  std::string bytes;
+  const auto append = [](archive* /*zip*/, void* to, const void* from, std::size_t count) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(from), count);
+    return static_cast<la_ssize_t>(count);
+  };
+  const Archive zip(archive_write_new(), archive_write_free);
+  archive_write_set_format_zip(zip.get());
+  archive_write_zip_set_compression_store(zip.get());
+  archive_write_set_bytes_in_last_block(zip.get(), 1);
+  archive_write_open(zip.get(), &bytes, nullptr, append, nullptr);
+  for (const auto& [name, contents] : files) {
+    const std::shared_ptr<archive_entry> entry(archive_entry_new(), archive_entry_free);
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(), std::ssize(contents));
+    if (archive_write_header(zip.get(), entry.get()) != ARCHIVE_OK ||
+        archive_write_data(zip.get(), contents.data(), contents.size()) != std::ssize(contents))
+      fail("cannot write '{}' into a zip archive", name);
+  }
+  archive_write_close(zip.get());
+  return bytes;
+}
+
 }  // namespace reverie

@@ -4,60 +4,10 @@
 
 #include <algorithm>
 
+#include "ops/onednn/kernel.hpp"
+
 namespace reverie::onednn {
 namespace {
-
-using Layout = dnnl::memory::desc;
-using Tag = dnnl::memory::format_tag;
-using Type = dnnl::memory::data_type;
-
-constexpr std::size_t kMostPlans = 1024;
-
-const dnnl::engine& processor() {
-  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  return engine;
-}
-
-Type type_of(at::ScalarType type) {
-  return type == at::kBFloat16 ? Type::bf16 : Type::f32;
-}
-
-Layout layout_of(const Tensor& tensor) {
-  return {tensor.sizes().vec(), type_of(tensor.scalar_type()), tensor.strides().vec()};
-}
-
-Tensor room_for(const Layout& layout) {
-  return at::empty({static_cast<int64_t>(layout.get_size())}, at::kByte);
-}
-
-/// A primitive, with a handle for each of its arguments.
-class Kernel {
- public:
-  Kernel() = default;
-  Kernel(const dnnl::primitive_desc_base& plan, std::initializer_list<int> arguments)
-      : primitive_(plan.get()), scratch_(plan.scratchpad_desc()) {
-    for (const int argument : arguments) {
-      const Layout layout = plan.query_md(dnnl::query::exec_arg_md, argument);
-      if (!layout.is_zero()) handles_[argument] = {layout, processor(), nullptr};
-    }
-    if (!scratch_.is_zero()) handles_[DNNL_ARG_SCRATCHPAD] = {scratch_, processor(), nullptr};
-  }
-
-  void run(std::initializer_list<std::pair<int, const Tensor*>> arguments) const {
-    thread_local const dnnl::stream stream(processor());
-    for (const auto& [argument, tensor] : arguments) {
-      if (tensor->defined()) handles_.at(argument).set_data_handle(tensor->data_ptr());
-    }
-    const Tensor scratch = scratch_.is_zero() ? Tensor() : room_for(scratch_);
-    if (scratch.defined()) handles_.at(DNNL_ARG_SCRATCHPAD).set_data_handle(scratch.data_ptr());
-    primitive_.execute(stream, handles_);
-  }
-
- private:
-  dnnl::primitive primitive_;
-  Layout scratch_;
-  std::unordered_map<int, dnnl::memory> handles_;
-};
 
 /// A kernel, and the copy between our weights and its own layout of them.
 struct Plan {
@@ -65,17 +15,6 @@ struct Plan {
   Layout weights;
   Kernel reorder;
 };
-
-dnnl::primitive_attr attributes() {
-  dnnl::primitive_attr all;
-  all.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  return all;
-}
-
-Kernel reorder(const Layout& from, const Layout& to) {
-  return {dnnl::reorder::primitive_desc(processor(), from, processor(), to, attributes()),
-          {DNNL_ARG_FROM, DNNL_ARG_TO}};
-}
 
 /// A geometry in oneDNN's terms.
 struct Layouts {
@@ -167,10 +106,7 @@ Geometry Geometry::of(const Tensor& input, const Convolution& how) {
 }
 
 bool supports(at::ScalarType type) {
-  static const bool has_bf16 = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) &
-                                static_cast<unsigned>(dnnl::cpu_isa::avx512_core)) ==
-                               static_cast<unsigned>(dnnl::cpu_isa::avx512_core);
-  return type == at::kFloat || (type == at::kBFloat16 && has_bf16);
+  return type == at::kFloat || (type == at::kBFloat16 && has(dnnl::cpu_isa::avx512_core));
 }
 
 Tensor target(const Geometry& geometry, const Tensor& source, const Convolution& how) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ops/onednn/kernel.hpp"
+
+// Small matrix products, for callers that share their work among the threads themselves.
+
+namespace reverie::onednn {
+
+/// The right-hand side of a product, in any layout.
+struct Factor {
+  Tensor values;
+  Layout layout;
+
+  /// A matrix as it lies in memory.
+  static Factor of(const Tensor& matrix) { return {matrix, layout_of(matrix)}; }
+
+  /// An int8 matrix, laid out for products with about `rows` rows of bytes.
+  static Factor packed(const Tensor& matrix, int64_t rows);
+};
+
+/// result = left x right. Rows may have gaps between them.
+void multiply(const Tensor& left, const Factor& right, const Tensor& result);
+
+}  // namespace reverie::onednn
