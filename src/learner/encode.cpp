@@ -8,7 +8,7 @@ namespace {
 
 /// A model that has learned nothing, and can encode.
 Model untrained(ModelRecord record, const Dataset& images, const Engine& engine) {
-  const Dataset measured = as_read(record, images);
+  const Dataset measured = as_read(record, images.with_label("any"));
   record.pixels = measured.images().rule;
   Initializer initializer(Random(record.seed));
   Model model = first_model(std::move(record), measured, initializer, engine);

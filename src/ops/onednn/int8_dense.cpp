@@ -47,7 +47,7 @@ Int8Dense::Int8Dense(const BlockWeights::Affine& layer, Tensor spreads, Tensor f
       }
     });
   });
-  weights_ = Factor::packed(bytes.t(), kMostTileRows);
+  weights_ = Factor::packed(bytes, kMostTileRows);
 }
 
 }  // namespace reverie::onednn

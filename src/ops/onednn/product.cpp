@@ -5,20 +5,37 @@
 namespace reverie::onednn {
 namespace {
 
-dnnl::matmul::primitive_desc plan_of(const Layout& left, const Layout& right,
-                                     const Layout& result) {
-  return {processor(), left, right, result, attributes()};
+/// In int8 it is a 1x1 convolution. Without VNNI a matmul would go to oneDNN's GEMM, whose kernels
+/// are never set up in a process that also has LibTorch's own copy of oneDNN.
+dnnl::convolution_forward::primitive_desc int8_plan(int64_t rows, const Layout& weights) {
+  const dnnl::memory::dims sizes = weights.get_dims();
+  return {processor(),
+          dnnl::prop_kind::forward_inference,
+          dnnl::algorithm::convolution_direct,
+          {{1, sizes[1], 1, rows}, Type::u8, Tag::nhwc},
+          weights,
+          {{1, sizes[0], 1, rows}, Type::s32, Tag::nhwc},
+          {1, 1},
+          {0, 0},
+          {0, 0},
+          attributes()};
+}
+
+Kernel kernel_for(const Tensor& left, const Layout& right, const Tensor& result) {
+  const auto arguments = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
+  if (left.scalar_type() == at::kByte) return {int8_plan(left.size(0), right), arguments};
+  return {dnnl::matmul::primitive_desc(processor(), layout_of(left), right, layout_of(result),
+                                       attributes()),
+          arguments};
 }
 
 }  // namespace
 
-Factor Factor::packed(const Tensor& matrix, int64_t rows) {
-  const Layout best = plan_of({{rows, matrix.size(0)}, Type::u8, Tag::ab},
-                              {matrix.sizes().vec(), Type::s8, Tag::any},
-                              {{rows, matrix.size(1)}, Type::s32, Tag::ab})
-                          .weights_desc();
+Factor Factor::packed(const Tensor& weight, int64_t rows) {
+  const Tensor kernel = weight.unsqueeze(2).unsqueeze(3);
+  const Layout best = int8_plan(rows, {kernel.sizes().vec(), Type::s8, Tag::any}).weights_desc();
   const Tensor values = room_for(best);
-  reorder(layout_of(matrix), best).run({{DNNL_ARG_FROM, &matrix}, {DNNL_ARG_TO, &values}});
+  reorder(layout_of(kernel), best).run({{DNNL_ARG_FROM, &kernel}, {DNNL_ARG_TO, &values}});
   return {values, best};
 }
 
@@ -34,10 +51,8 @@ void multiply(const Tensor& left, const Factor& right, const Tensor& result) {
       plans, [&](const Plan& each) { return each.rows == rows && each.right == right.layout; });
   if (found == plans.end()) {
     if (plans.size() >= kMostPlans) plans.clear();
-    found = plans.insert(plans.begin(), {rows,
-                                         right.layout,
-                                         {plan_of(layout_of(left), right.layout, layout_of(result)),
-                                          {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}}});
+    found =
+        plans.insert(plans.begin(), {rows, right.layout, kernel_for(left, right.layout, result)});
   }
   found->kernel.run(
       {{DNNL_ARG_SRC, &left}, {DNNL_ARG_WEIGHTS, &right.values}, {DNNL_ARG_DST, &result}});

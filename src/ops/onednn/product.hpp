@@ -14,11 +14,11 @@ struct Factor {
   /// A matrix as it lies in memory.
   static Factor of(const Tensor& matrix) { return {matrix, layout_of(matrix)}; }
 
-  /// An int8 matrix, laid out for products with about `rows` rows of bytes.
-  static Factor packed(const Tensor& matrix, int64_t rows);
+  /// The transpose of an int8 `weight`, laid out for products with about `rows` rows of bytes.
+  static Factor packed(const Tensor& weight, int64_t rows);
 };
 
-/// result = left x right. Rows may have gaps between them.
+/// result = left x right. Rows of floats may have gaps between them.
 void multiply(const Tensor& left, const Factor& right, const Tensor& result);
 
 }  // namespace reverie::onednn
