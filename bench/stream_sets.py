@@ -1,20 +1,16 @@
 """Saves a data set for streams.py: photos as DINOv2 features, small grey images as they are."""
 
 import argparse
-import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
 import reverie
 
 Array = NDArray[Any]
-PROBE = Path(__file__).parents[1] / "build/bin/reverie_probe"
 TEST_SHARE = 0.3
 VALIDATION_SHARE = 0.3
 MOST_SCORED = 200
@@ -67,29 +63,16 @@ def load(path: Path, part: str, random: np.random.Generator) -> tuple[Images, Im
         return pool.split(0, random)[0], Images(saved["test_x"], saved["test_y"])
 
 
-def probed(*words: Any) -> Images:
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.check_call([PROBE, *words, out := Path(folder, "features")])
-        saved = load_file(out)
-    return Images(saved["features"], saved["labels"])
-
-
-def model_features(learner: reverie.Learner, images: Images) -> Array:
-    if images.x.ndim == 2:
-        return images.x
-    with tempfile.TemporaryDirectory() as folder:
-        learner.save(model := Path(folder, "model"))
-        np.savez(data := Path(folder, "data.npz"), x=images.x, y=images.y)
-        return probed("encode", model, data).x
-
-
 def read(source: str, side: int) -> Images:
+    if source.endswith(".npz") and not side:
+        with np.load(source) as saved:
+            return Images(saved["features"], np.unique(saved["labels"], return_inverse=True)[1])
+    data = reverie.Dataset(source)
     if side:
-        data = reverie.Dataset(source)
-        pixels = data._core.pixels(side, side, 1).reshape(-1, side, side)
-        return Images(pixels, np.unique(data.labels, return_inverse=True)[1])
-    images = probed("features", "facebook/dinov2-small", "224", "auto", source)
-    return Images(images.x / np.linalg.norm(images.x, axis=1, keepdims=True), images.y)
+        x = data._core.pixels(side, side, 1).reshape(-1, side, side)
+    else:
+        x = reverie.Learner(backbone="facebook/dinov2-small").encode(data)
+    return Images(x, np.unique(data.labels, return_inverse=True)[1])
 
 
 def save(path: Path, train: Images, test: Images | None) -> None:
@@ -101,7 +84,7 @@ def save(path: Path, train: Images, test: Images | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="FOLDER/NAME.npz")
-    parser.add_argument("train", help="any DATA")
+    parser.add_argument("train", help="any DATA, or a file from `reverie encode`")
     parser.add_argument("test", nargs="?", help="else 30%% of the training images are set aside")
     parser.add_argument("--grey", type=int, default=0, help="keep pixels, at this side")
     arguments = parser.parse_args()

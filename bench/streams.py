@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
-from stream_sets import Array, Images, load, model_features
+from stream_sets import Array, Images, load
 
 import reverie
 
@@ -66,7 +66,7 @@ class Draw:
         )
         # The scored images are a sample too.
         slack = 2 * np.sqrt(accuracy * (1 - accuracy) / counts) + 1e-9
-        features = model_features(learner, training + scored)
+        features = learner.encode((training + scored).dataset())
         features = (features - features.mean(0)) / features.var(0).mean() ** 0.5
         logistic = LogisticRegression(class_weight="balanced", max_iter=100)
         guesses = logistic.fit(features[: len(training)], training.y).predict(

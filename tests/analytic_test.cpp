@@ -68,7 +68,9 @@ TEST_F(Analytic, MergeRefusesOtherFeaturesMethodsAndRepeats) {
   const std::string before = saved(learner);
   for (const auto& [method, cause] :
        {std::pair("analytic", "features differ"), {"naive", "only models with class statistics"}}) {
-    Learner other(tiny(method));
+    LearnerOptions options = tiny(method);
+    options.seed = 1;  // A small task's filters depend on the seed alone.
+    Learner other(options);
     other.learn(c_);
     EXPECT_TRUE(fails_with(cause, [&] { learner.merge(other); }));
   }

@@ -54,7 +54,9 @@ def compare(
     data = Dataset(images, labels, part="train")._core
     names = [os.fspath(name) for name in backbones]
     with reporting(progress):
-        return list(json.loads(_core.compare(data, names, per_class, runtime_of({"device": device}))))
+        return list(
+            json.loads(_core.compare(data, names, per_class, runtime_of({"device": device})))
+        )
 
 
 class Learner:

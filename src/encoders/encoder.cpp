@@ -54,6 +54,10 @@ void EncoderOptions::declare(OptionTable& table) {
            "Where a transformer is read: c for its class token or p for its mean patch, the depth "
            "in twelfths, and any *weight.")
       .fixed();
+  table
+      .add("backbone.adapted", adapted_blocks, {0, 64},
+           "Blocks with adapters. The first task sets it.")
+      .fixed();
   table.add("backbone.int8", int8, "Under --precision auto, a transformer multiplies in int8.");
   table.add("backbone.embed", embed, "Store its weights in the model.");
   table

@@ -27,6 +27,12 @@ class Encoder {
   /// How many of those, at the start, say what an image shows. The rest add detail.
   virtual int64_t main_size() const { return size(); }
 
+  /// Its features but for those from adapters: what it would give once they were dropped.
+  virtual int64_t plain_size() const { return size(); }
+  virtual Tensor plain(const Tensor& features, const Engine& /*engine*/) const { return features; }
+  virtual void drop_adapters() {}
+  bool is_adapted() const { return plain_size() < size(); }
+
   /// Learns from the task, if it has not learned yet. It leaves out the `held_out` share of images.
   virtual void fit(const Task& /*task*/, double /*held_out*/) {}
 
@@ -36,8 +42,8 @@ class Encoder {
   /// Whether `other` gives the same main features, up to rounding.
   virtual bool same_as(const Encoder& other) const = 0;
 
-  /// Takes over whatever `other` has stored and it has not. Unless all their features are the same,
-  /// it keeps only the main ones.
+  /// Takes over whatever `other` has stored and it has not. It keeps only the features that both
+  /// have: all, the plain ones, or the main ones.
   virtual void absorb(const Encoder& /*other*/) {}
 
   /// Features made from scratch keep nearly all of an image, and change much when it moves.
@@ -61,6 +67,7 @@ struct EncoderOptions {
   std::string layers = kUsualLayers;
   int64_t features = 0;
   int64_t width = 0;
+  int64_t adapted_blocks = 0;
   bool int8 = true;
   bool embed = false;
   int64_t filter_width = 24;

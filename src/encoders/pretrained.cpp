@@ -2,7 +2,6 @@
 
 #include "core/fail.hpp"
 #include "encoders/backbone_files.hpp"
-#include "encoders/published_networks.hpp"
 #include "ops/int8_block.hpp"
 #include "store/safetensors.hpp"
 
@@ -16,22 +15,16 @@ void require_hash(const Tensor& file, const EncoderOptions& options) {
   }
 }
 
-/// How many vectors a network of taps puts end to end. The deeper ones are its first branch's.
-int64_t vectors_in(const Network& network) {
-  const auto* taps = std::get_if<Concat>(&network.layers.back().kind);
-  return taps == nullptr ? 1 : vectors_in(taps->branches[0]) + std::ssize(taps->branches) - 1;
-}
-
 /// Each task works on a copy of the model, which need not load what the original has.
-std::shared_ptr<const Network> shared_network(const std::string& key,
-                                              const std::function<Network()>& load) {
+std::shared_ptr<const PublishedNetwork> shared_network(
+    const std::string& key, const std::function<PublishedNetwork()>& load) {
   static std::mutex lock;
-  static std::map<std::string, std::weak_ptr<const Network>> in_use;
+  static std::map<std::string, std::weak_ptr<const PublishedNetwork>> in_use;
   std::unique_lock held(lock);
   std::erase_if(in_use, [](const auto& each) { return each.second.expired(); });
   if (auto found = in_use[key].lock()) return found;
   held.unlock();  // Loading may download, and call back into the host.
-  auto loaded = std::make_shared<const Network>(load());
+  auto loaded = std::make_shared<const PublishedNetwork>(load());
   held.lock();
   in_use[key] = loaded;
   return loaded;
@@ -41,18 +34,25 @@ std::shared_ptr<const Network> shared_network(const std::string& key,
 
 void PretrainedEncoder::locate(const Engine& engine) {
   BackboneFiles files(options_.backbone, options_.revision, engine.runtime());
-  if (options_.hash.empty()) options_.config = files.config().text();
+  const bool is_new = options_.hash.empty();
+  if (is_new) options_.config = files.config().text();
   const Tensor weights = files.weights();
   options_.backbone = files.name();
   options_.revision = files.revision();
-  if (options_.hash.empty()) options_.hash = hash_of(weights);
+  if (is_new) options_.hash = hash_of(weights);
   require_hash(weights, options_);
+  if (!is_new && options_.width > 0) return;
+  const PublishedNetwork& net = published(engine);
+  if (net.transformer) {
+    options_.width = net.transformer->norm.gain.size(0);
+    options_.features = options_.width * net.transformer->vectors_of_last(
+                                             std::ssize(net.transformer->blocks), taps());
+    return;
+  }
   const ImageShape shape = input_shape({});
   const Tensor black =
       at::zeros({1, shape.height, shape.width, 3}, at::device(engine.device()).dtype(at::kByte));
-  const Network loaded = network(engine);
-  options_.features = features_of(loaded, black, engine).size(1);
-  options_.width = options_.features / vectors_in(loaded);
+  options_.features = options_.width = features_of(net.features(), black, engine).size(1);
 }
 
 void PretrainedEncoder::relocate(const std::string& before, const Engine& engine) {
@@ -86,21 +86,58 @@ Tensor PretrainedEncoder::checked_weights(const Engine& engine) const {
   return file;
 }
 
-Network PretrainedEncoder::network(const Engine& engine) const {
+const PublishedNetwork& PretrainedEncoder::published(const Engine& engine) const {
   const std::scoped_lock lock(loading_);
-  if (network_) return *network_;
+  if (published_) return *published_;
   const Runtime& runtime = engine.runtime();
   const bool can_quantise = engine.device().is_cpu() && engine.fused() && has_int8_blocks();
   if (runtime.precision == "int8" && !can_quantise)
     fail<UsageError>("int8 needs a processor with AVX2, and fused operations on oneDNN 3");
-  const BackbonePlan plan{config(), input_shape({}).height, options_.layers,
-                          can_quantise && (runtime.precision == "int8" ||
-                                           (runtime.precision == "auto" && options_.int8))};
-  network_ = shared_network(
-      fmt::format("{} {} {} {} {} {} {}", options_.hash, options_.config, plan.side, plan.layers,
-                  plan.int8, runtime.device, c10::toString(engine.activations())),
-      [&] { return pretrained_network(checked_weights(engine), plan, engine); });
-  return *network_;
+  const bool int8 = can_quantise &&
+                    (runtime.precision == "int8" || (runtime.precision == "auto" && options_.int8));
+  const int64_t side = input_shape({}).height;
+  published_ = shared_network(
+      fmt::format("{} {} {} {} {} {}", options_.hash, options_.config, side, int8, runtime.device,
+                  c10::toString(engine.activations())),
+      [&] {
+        return PublishedNetwork::read(checked_weights(engine), config(), side, int8, engine);
+      });
+  return *published_;
+}
+
+PublishedNetwork PretrainedEncoder::trainable(const Engine& engine) const {
+  return PublishedNetwork::read(checked_weights(engine), config(), input_shape({}).height,
+                                /*int8=*/false, engine);
+}
+
+void PretrainedEncoder::build(ImageShape /*input*/, Initializer& /*initializer*/) {
+  if (options_.width < 1 || options_.width > options_.features)
+    fail("its backbone's width does not suit its features");
+  adapters_ = Adapters::none(options_.width);
+  if (options_.adapted_blocks > 0)
+    adapters_ = Adapters::fresh(options_.adapted_blocks, options_.width, Random(0));
+}
+
+void PretrainedEncoder::adopt(Adapters adapters) {
+  adapters_ = std::move(adapters);
+  options_.adapted_blocks = adapters_.blocks();
+}
+
+int64_t PretrainedEncoder::size() const {
+  return options_.features + (options_.adapted_blocks > 0 ? options_.width : 0);
+}
+
+Tensor PretrainedEncoder::plain(const Tensor& features, const Engine& engine) const {
+  const auto& transformer = published(engine).transformer;
+  if (adapters_.blocks() == 0 || !transformer) return features;
+  const int64_t start = options_.width * transformer->vectors_of_last(adapters_.blocks(), taps());
+  return at::cat({features.slice(1, 0, start), features.slice(1, start + options_.width)}, 1);
+}
+
+Network PretrainedEncoder::network(const Engine& engine) const {
+  const PublishedNetwork& net = published(engine);
+  return net.transformer ? net.features(taps(), net.transformer->adapted(adapters_))
+                         : net.features();
 }
 
 bool PretrainedEncoder::same_as(const Encoder& other) const {
@@ -111,10 +148,11 @@ bool PretrainedEncoder::same_as(const Encoder& other) const {
 
 void PretrainedEncoder::absorb(const Encoder& other) {
   const auto& theirs = dynamic_cast<const PretrainedEncoder&>(other);
+  if (options_.layers != theirs.options_.layers || !adapters_.same_as(theirs.adapters_))
+    drop_adapters();
   if (options_.layers != theirs.options_.layers) {
     options_.layers = kLastLayerOnly;
     options_.features = options_.width;
-    network_.reset();
   }
   if (theirs.embedded_.numel() == 0) return;
   embedded_ = theirs.embedded_;
@@ -122,7 +160,8 @@ void PretrainedEncoder::absorb(const Encoder& other) {
 }
 
 Slots PretrainedEncoder::slots() {
-  return on_host(of_any_length({{"backbone.file", &embedded_}}));
+  return on_host(of_any_length({{"backbone.file", &embedded_}})) +
+         (adapters_.blocks() > 0 ? adapters_.slots() : Slots());
 }
 
 }  // namespace reverie

@@ -2,13 +2,13 @@
 
 #include <mutex>
 
-#include "encoders/backbone_config.hpp"
 #include "encoders/encoder.hpp"
+#include "encoders/published_networks.hpp"
 
 namespace reverie {
 
-/// A published network's own output, and vectors from its middle layers. Its weights' hash is its
-/// identity.
+/// A published network's own output, vectors from its middle layers, and its output through any
+/// adapters. Its weights' hash is its identity.
 class PretrainedEncoder final : public Encoder {
  public:
   explicit PretrainedEncoder(EncoderOptions& options) : options_(options) {}
@@ -23,10 +23,23 @@ class PretrainedEncoder final : public Encoder {
   /// Stores the weights in the model, or takes them out, as the options say.
   void embed_as_asked(const Engine& engine);
 
+  /// Loaded on first use, so that info, classes and merge need no weights.
+  const PublishedNetwork& published(const Engine& engine) const;
+
+  /// The same, with gradients.
+  PublishedNetwork trainable(const Engine& engine) const;
+
+  std::vector<Tap> taps() const { return parse_taps(options_.layers); }
+  void adopt(Adapters adapters);
+
   ImageShape input_shape(ImageShape native) const override;
   std::string resize_filter() const override { return config().filter; }
-  int64_t size() const override { return options_.features; }
+  void build(ImageShape input, Initializer& initializer) override;
+  int64_t size() const override;
   int64_t main_size() const override { return options_.width; }
+  int64_t plain_size() const override { return options_.features; }
+  Tensor plain(const Tensor& features, const Engine& engine) const override;
+  void drop_adapters() override { adopt(Adapters::none(options_.width)); }
   void fit(const Task& task, double /*held_out*/) override { embed_as_asked(task.engine); }
   Network network(const Engine& engine) const override;
   bool same_as(const Encoder& other) const override;
@@ -42,9 +55,9 @@ class PretrainedEncoder final : public Encoder {
 
   EncoderOptions& options_;
   Tensor embedded_ = at::empty({0}, at::kByte);
-  // Loaded on first use, so that info, classes and merge need no weights.
+  Adapters adapters_ = Adapters::none(0);
   mutable std::mutex loading_;
-  mutable std::shared_ptr<const Network> network_;
+  mutable std::shared_ptr<const PublishedNetwork> published_;
 };
 
 }  // namespace reverie

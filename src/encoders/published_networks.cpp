@@ -2,13 +2,12 @@
 
 #include "core/fail.hpp"
 #include "encoders/resnet.hpp"
-#include "encoders/vision_transformer.hpp"
 
 namespace reverie {
 namespace {
 
 /// From [-1, 1] to what the network was trained on.
-RescaleChannels normalisation(const BackboneConfig& config, at::Device device) {
+RescaleChannels as_trained(const BackboneConfig& config, at::Device device) {
   const auto colours = [&](const std::array<double, 3>& values) {
     return at::tensor(at::ArrayRef(values)).to(device, at::kFloat).view({3, 1, 1});
   };
@@ -18,18 +17,22 @@ RescaleChannels normalisation(const BackboneConfig& config, at::Device device) {
 
 }  // namespace
 
-Network pretrained_network(const Tensor& file, const BackbonePlan& plan, const Engine& engine) {
-  const std::vector<Tap> taps = parse_taps(plan.layers);
-  Network network = sequence(normalisation(plan.config, engine.device()));
+PublishedNetwork PublishedNetwork::read(const Tensor& file, const BackboneConfig& config,
+                                        int64_t side, bool int8, const Engine& engine) {
+  PublishedNetwork net;
+  net.normalisation = sequence(as_trained(config, engine.device()));
   at_place("the backbone", [&] {
     PublishedTensors tensors(file, engine.device());
-    const auto transformer =
-        VisionTransformer::read(tensors, plan.config, plan.side, engine.activations(), plan.int8);
-    network = network + (transformer ? transformer->tapped(taps)
-                                     : read_resnet(tensors) + sequence(UnitLength{}));
+    net.transformer = VisionTransformer::read(tensors, config, side, engine.activations(), int8);
+    if (!net.transformer) net.resnet = frozen(read_resnet(tensors) + sequence(UnitLength{}));
     tensors.require_all_taken();
   });
-  return frozen(std::move(network));
+  return net;
+}
+
+Network PublishedNetwork::features(const std::vector<Tap>& taps,
+                                   const VisionTransformer::Branch& branch) const {
+  return normalisation + (transformer ? transformer->tapped(taps, branch) : resnet);
 }
 
 }  // namespace reverie

@@ -1,21 +1,23 @@
 #pragma once
 
-#include "encoders/backbone_config.hpp"
-#include "encoders/taps.hpp"
-#include "nets/network.hpp"
+#include "encoders/vision_transformer.hpp"
 
 namespace reverie {
 
-/// What to make of a backbone's weights.
-struct BackbonePlan {
-  BackboneConfig config = {};
-  int64_t side = 224;
-  std::string layers = kLastLayerOnly;  ///< See parse_taps(). A ResNet has only its last.
-  bool int8 = false;
-};
+/// A backbone's weights, ready to run on one device, at one size and precision.
+struct PublishedNetwork {
+  Network normalisation;
+  std::optional<VisionTransformer> transformer;
+  Network resnet;  ///< If it is no transformer.
 
-/// A frozen network for the engine's device and precision. `file` is a safetensors file, whose
-/// names give the architecture.
-Network pretrained_network(const Tensor& file, const BackbonePlan& plan, const Engine& engine);
+  /// `file` is a safetensors file, whose names give the architecture.
+  static PublishedNetwork read(const Tensor& file, const BackboneConfig& config, int64_t side,
+                               bool int8, const Engine& engine);
+
+  /// From the input (see to_input) to features: see VisionTransformer::tapped(). A ResNet gives
+  /// only its own output.
+  Network features(const std::vector<Tap>& taps = {Tap()},
+                   const VisionTransformer::Branch& branch = {}) const;
+};
 
 }  // namespace reverie

@@ -163,9 +163,9 @@ struct Reader {
   VisionTransformer::Block block(std::size_t index) const {
     const std::string name = block_name(index);
     const Network attend =
-        sequence(Residual{sequence(norm(name + names.norms[0]), attention(name)), {}});
+        packed(sequence(Residual{sequence(norm(name + names.norms[0]), attention(name)), {}}));
     const Network transform =
-        sequence(Residual{sequence(norm(name + names.norms[1])) + mlp(name), {}});
+        packed(sequence(Residual{sequence(norm(name + names.norms[1])) + mlp(name), {}}));
     return {attend + transform, attend + sequence(FirstToken{}) + transform};
   }
 
@@ -195,10 +195,40 @@ struct Reader {
       const bool has_gelu = tensors.has(block_name(i) + names.mlp[0] + ".weight");
       net.blocks.push_back(int8 && has_gelu ? block_in_int8(i) : block(i));
     }
+    net.embedding.projection.packed = new_packed_weights();
     if (net.leading_tokens() == 0) net.pool = attention_pool();
     return net;
   }
 };
+
+/// The taps just after the block at `index`, with their lengths.
+std::map<Tap::Kind, double> taps_after(const VisionTransformer& net, std::size_t index,
+                                       const std::vector<Tap>& taps) {
+  std::map<Tap::Kind, double> lengths;
+  for (const Tap& tap : taps) {
+    const bool exists = tap.kind == Tap::Kind::mean_patch || net.leading_tokens() > 0 ||
+                        index + 1 == net.blocks.size();
+    if (exists && tap.blocks_of(net.blocks.size()) == index + 1)
+      lengths.emplace(tap.kind, tap.length);
+  }
+  return lengths;
+}
+
+/// From tokens to a tap's vector.
+Network read_out(const VisionTransformer& net, Tap::Kind kind, double length) {
+  Network vector = sequence(MeanToken{net.leading_tokens()}, net.norm);
+  if (kind == Tap::Kind::class_token)
+    vector =
+        net.leading_tokens() > 0 ? sequence(FirstToken{}, net.norm) : sequence(net.norm) + net.pool;
+  return vector + sequence(UnitLength{}) + (length == 1 ? Network() : sequence(Rescale{length}));
+}
+
+/// From the last block's input to the publisher's output.
+Network last_output(const VisionTransformer& net) {
+  const VisionTransformer::Block& last = net.blocks.back();
+  return net.leading_tokens() > 0 ? last.for_class_token + sequence(net.norm, UnitLength{})
+                                  : last.whole + read_out(net, Tap::Kind::class_token, 1);
+}
 
 }  // namespace
 
@@ -212,35 +242,43 @@ std::optional<VisionTransformer> VisionTransformer::read(PublishedTensors& tenso
   return std::nullopt;
 }
 
-Network VisionTransformer::tapped(const std::vector<Tap>& taps) const {
+Network VisionTransformer::tapped(const std::vector<Tap>& taps, const Branch& branch) const {
   Network rest;  // From the tokens before a block to the vectors after it.
-  for (std::size_t count = blocks.size(); count > 0; --count) {
-    const bool is_last = count == blocks.size();
-    std::map<Tap::Kind, double> lengths;
-    for (const Tap& tap : taps) {
-      const bool exists = tap.kind == Tap::Kind::mean_patch || leading_tokens() > 0 || is_last;
-      if (exists && tap.blocks_of(blocks.size()) == count) lengths.emplace(tap.kind, tap.length);
-    }
-    const auto scaled = [&](Tap::Kind kind) {
-      return sequence(UnitLength{}) +
-             (lengths[kind] == 1 ? Network() : sequence(Rescale{lengths[kind]}));
-    };
-    if (is_last && lengths.size() == 1 && leading_tokens() > 0) {
-      rest = blocks.back().for_class_token + sequence(norm) + scaled(Tap::Kind::class_token);
-      continue;
-    }
+  for (std::size_t index = blocks.size(); index-- > 0;) {
+    const bool is_last = index + 1 == blocks.size();
     std::vector<Network> branches;
     if (!is_last) branches.push_back(rest);
-    for (const auto& [kind, length] : lengths) {
-      Network vector = sequence(MeanToken{leading_tokens()}, norm);
-      if (kind == Tap::Kind::class_token)
-        vector = leading_tokens() > 0 ? sequence(FirstToken{}, norm) : sequence(norm) + pool;
-      branches.push_back(vector + scaled(kind));
+    for (const auto& [kind, length] : taps_after(*this, index, taps))
+      branches.push_back(read_out(*this, kind, length));
+    if (branches.size() > 1) {
+      rest = blocks[index].whole + sequence(Concat{branches});
+    } else {
+      rest = is_last ? last_output(*this) : blocks[index].whole + rest;
     }
-    rest =
-        blocks[count - 1].whole + (branches.size() == 1 ? branches[0] : sequence(Concat{branches}));
+    if (std::cmp_equal(blocks.size() - index, branch.blocks))
+      rest = sequence(Concat{{rest, branch.network}});
   }
   return sequence(embedding) + rest;
+}
+
+int64_t VisionTransformer::vectors_of_last(int64_t count, const std::vector<Tap>& taps) const {
+  int64_t vectors = 0;
+  for (std::size_t index = blocks.size() - count; index < blocks.size(); ++index)
+    vectors += std::ssize(taps_after(*this, index, taps));
+  return vectors;
+}
+
+VisionTransformer::Branch VisionTransformer::adapted(const Adapters& adapters) const {
+  Branch branch{adapters.blocks()};
+  if (branch.blocks > std::ssize(blocks))
+    fail("the model has more adapters than its backbone has blocks");
+  for (int64_t i = 0; i < branch.blocks; ++i) {
+    const bool is_last = i + 1 == branch.blocks;
+    branch.network =
+        branch.network + adapters.layer(i) +
+        (is_last ? last_output(*this) : blocks[blocks.size() - branch.blocks + i].whole);
+  }
+  return branch;
 }
 
 }  // namespace reverie

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "encoders/adapters.hpp"
 #include "encoders/backbone_config.hpp"
 #include "encoders/published_tensors.hpp"
 #include "encoders/taps.hpp"
@@ -28,9 +29,22 @@ struct VisionTransformer {
   /// The class token and any registers.
   int64_t leading_tokens() const { return embedding.leading_tokens.size(0); }
 
-  /// From normalised images to the vectors at `taps`, end to end, the publisher's own first. Taps
-  /// that this network lacks, or that fall together in it, are left out.
-  Network tapped(const std::vector<Tap>& taps) const;
+  /// The last `blocks` blocks' input, read by another network too.
+  struct Branch {
+    int64_t blocks = 0;
+    Network network = {};
+  };
+
+  /// From normalised images to the vectors at `taps`, end to end, the deepest first. The branch's
+  /// comes after those of the blocks that it spans.
+  Network tapped(const std::vector<Tap>& taps, const Branch& branch) const;
+
+  /// How many vectors the last `count` blocks give. Taps that this network lacks, or that fall
+  /// together in it, are left out.
+  int64_t vectors_of_last(int64_t count, const std::vector<Tap>& taps) const;
+
+  /// The last blocks once more, with adapters, to the publisher's output at unit length.
+  Branch adapted(const Adapters& adapters) const;
 };
 
 }  // namespace reverie

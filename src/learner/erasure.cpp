@@ -1,11 +1,12 @@
 #include "learner/erasure.hpp"
 
 #include "core/fail.hpp"
+#include "methods/registry.hpp"
 
 namespace reverie {
 
 std::vector<std::string> erase_from_record(Model& model, const BatchTest& is_erased) {
-  const StatisticalMethod& method = *model.statistical();
+  StatisticalMethod& method = *model.statistical();
   const Ledger& ledger = method.ledger();
   std::vector<TaskInfo>& tasks = model.record.tasks;
   std::set<std::string> heirs;
@@ -31,6 +32,11 @@ std::vector<std::string> erase_from_record(Model& model, const BatchTest& is_era
   if (tasks.empty())
     fail<UsageError>("a model must keep at least one class; to erase them all, delete its files");
   model.seen.keep_only(model.record.fingerprints());
+
+  if (founding) {
+    method.drop_adapters();
+    model.record.settings = options_of(method).values();
+  }
 
   std::vector<std::string> remains;
   const auto remain = [&](const char* what) {

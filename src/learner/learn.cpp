@@ -191,6 +191,7 @@ TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
     engine.checkpoint = &checkpoint.emplace(job_identity(next, data, engine), engine);
   }
   next.method->learn(lesson);
+  record.settings = options_of(*next.method).values();
   require_finite(next, data, engine);
 
   TaskInfo learned = record_of(lesson, record.classes);

@@ -1,7 +1,7 @@
 // The closed-form head on a backbone, on patch filters, or on the user's own vectors.
 
 #include "core/fail.hpp"
-#include "encoders/pretrained.hpp"
+#include "methods/adaptation.hpp"
 #include "methods/closed_form.hpp"
 #include "methods/registry.hpp"
 
@@ -10,10 +10,13 @@ namespace {
 
 class Analytic final : public ClosedForm {
  public:
-  Analytic() : ClosedForm(/*held_out=*/0.2) {}
+  explicit Analytic(Budget budget) : ClosedForm(/*held_out=*/0.2) {
+    if (budget == Budget::quick) adaptation_.schedule.steps = 0;
+  }
 
   void declare(OptionTable& table) override {
     options_.declare(table);
+    adaptation_.declare(table);
     ClosedForm::declare(table);
     table
         .add("privacy.epsilon", privacy.epsilon, {0, 1000},
@@ -37,6 +40,8 @@ class Analytic final : public ClosedForm {
     options_.choose(privacy.epsilon > 0 && !typical.is_vectors() ? ImageShape{0, 0, 3} : typical);
     // The noise grows with the number of features, and is set for a vector of unit length.
     if (privacy.epsilon > 0) options_.layers = kLastLayerOnly;
+    options_.adapted_blocks = 0;
+    may_adapt_ = options_.is_pretrained() && privacy.epsilon == 0;
     encoder_.reset();
     if (options_.is_pretrained()) pretrained().locate(engine);
   }
@@ -51,7 +56,6 @@ class Analytic final : public ClosedForm {
           "differential privacy needs a public backbone: filters from scratch learn from the "
           "images themselves");
     }
-    if (options_.width > options_.features) fail("its backbone's width is over its features");
     ClosedForm::build(input, initializer);
   }
 
@@ -83,16 +87,22 @@ class Analytic final : public ClosedForm {
     return *encoder_;
   }
 
+  KnownFeatures adapt(const Task& task) override {
+    return may_adapt_ ? reverie::adapt(pretrained(), task, adaptation_) : KnownFeatures();
+  }
+
   PretrainedEncoder& pretrained() { return dynamic_cast<PretrainedEncoder&>(encoder()); }
 
+  AdaptationOptions adaptation_;
+  bool may_adapt_ = false;  ///< Only in the call that creates the model.
   mutable EncoderOptions options_;
   mutable std::unique_ptr<Encoder> encoder_;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> make_analytic(Budget /*budget*/) {
-  return std::make_unique<Analytic>();
+std::unique_ptr<Method> make_analytic(Budget budget) {
+  return std::make_unique<Analytic>(budget);
 }
 
 }  // namespace reverie

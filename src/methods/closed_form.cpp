@@ -45,7 +45,12 @@ void ClosedForm::declare_head(OptionTable& table) {
 void ClosedForm::build(ImageShape input, Initializer& initializer) {
   encoder().build(input, initializer);
   is_colour_ = input.channels == 3;
+  clear();
+}
+
+void ClosedForm::clear() {
   ledger_ = Ledger::of(Statistics::of({}, encoder().size()));
+  plain_ledger_ = Ledger::of(Statistics::of({}, encoder().plain_size()));
   head_ = Head::blank(encoder().size());
 }
 
@@ -63,8 +68,11 @@ HeadOptions ClosedForm::head_options() const {
 
 void ClosedForm::learn(const Task& task) {
   encoder().fit(task, held_out_);
+  const KnownFeatures known = adapt(task);
+  if (task.is_first()) clear();
   train_extras(task);
   FeatureReader reader(task, features(task.engine));
+  if (known.positions.defined()) reader.keep(known.positions, known.features);
   if (privacy.epsilon > 0) {
     ledger_ = add_privately(ledger_, task, reader, privacy);
     return solve(task.engine);
@@ -74,8 +82,12 @@ void ClosedForm::learn(const Task& task) {
                       task.engine);
   };
   const Lesson lesson{task, encoder(), reader, limits(task.engine), veiled_, held_out_, solve_with};
-  ledger_ = ledger_.with_tag(task.tag,
-                             lesson.add_to(ledger_.of_tag(task.tag, task.classes.total), head_));
+  const Lesson::Parts parts = lesson.add_to(
+      {ledger_.of_tag(task.tag, task.classes.total),
+       plain_ledger_.of_tag(task.tag, encoder().is_adapted() ? task.classes.total : 0)},
+      head_);
+  ledger_ = ledger_.with_tag(task.tag, parts.all);
+  if (encoder().is_adapted()) plain_ledger_ = plain_ledger_.with_tag(task.tag, parts.plain);
   on_new_counts(ledger_.counts(task.classes.total));
   solve(task.engine);
   check(task, reader);
@@ -100,7 +112,7 @@ std::function<Tensor(const Head&)> ClosedForm::scorer(const Task& task, const Te
 void ClosedForm::check(const Task& task, const FeatureReader& reader) {
   const Tensor positions = images_to_check(task);
   if (positions.numel() == 0 || head_.classes() < 2) return;
-  const Tensor features = reader.recall(positions);
+  const Tensor features = reader.read(positions);
   const Tensor labels = task.data.labels().index({positions});
   const Correction correction{features, labels, scorer(task, positions, features), head_options(),
                               task.engine};
@@ -115,7 +127,10 @@ void ClosedForm::check(const Task& task, const FeatureReader& reader) {
     const Solved before{ledger_.by_class(limits(task.engine)), head_};
     const Solved after = correction.apply(before, known);
     if (!after.statistics.means.is_same(before.statistics.means)) {
-      ledger_ = ledger_.shifted(task.tag, after.statistics.means - before.statistics.means);
+      const Tensor shifts = after.statistics.means - before.statistics.means;
+      ledger_ = ledger_.shifted(task.tag, shifts);
+      if (encoder().is_adapted())
+        plain_ledger_ = plain_ledger_.shifted(task.tag, encoder().plain(shifts, task.engine));
       // Where a class has several parts, moving one also changes the spread between them.
       head_ = ledger_.parts.size() == head_.classes()
                   ? after.head
@@ -136,7 +151,8 @@ Network ClosedForm::network(const Engine& engine) const {
 }
 
 Slots ClosedForm::slots() {
-  return encoder().slots() + ledger_.slots("statistics") + head_.slots("head");
+  return encoder().slots() + ledger_.slots("statistics") + head_.slots("head") +
+         (encoder().is_adapted() ? plain_ledger_.slots("plain_statistics") : Slots());
 }
 
 void ClosedForm::upgrade(int /*format_version*/, NamedTensors& tensors) {
@@ -147,7 +163,9 @@ void ClosedForm::upgrade(int /*format_version*/, NamedTensors& tensors) {
 
 void ClosedForm::validate(int64_t classes, bool predicts_only) const {
   head().validate(classes);
-  if (!predicts_only) ledger_.validate(classes);
+  if (predicts_only) return;
+  ledger_.validate(classes);
+  if (encoder().is_adapted()) plain_ledger_.validate(classes);
 }
 
 void ClosedForm::reconfigure(const Settings& before, const Engine& engine) {
@@ -167,14 +185,32 @@ void ClosedForm::append(const StatisticalMethod& other) {
   }
   if (privacy.epsilon != theirs->privacy.epsilon || privacy.delta != theirs->privacy.delta)
     fail("its privacy.epsilon or privacy.delta differs");
+  const auto plain_of = [](const ClosedForm& each) {
+    return each.encoder().is_adapted() ? each.plain_ledger_ : each.ledger_;
+  };
+  const Ledger plain = plain_of(*this);
   encoder().absorb(theirs->encoder());
-  const int64_t features = encoder().size();
-  ledger_ =
-      ledger_.narrowed(features).followed_by(theirs->ledger_.narrowed(features), head_.classes());
+  const int64_t features = encoder().plain_size();
+  const Ledger both =
+      plain.narrowed(features).followed_by(plain_of(*theirs).narrowed(features), head_.classes());
+  ledger_ = encoder().is_adapted() ? ledger_.followed_by(theirs->ledger_, head_.classes()) : both;
+  plain_ledger_ = both;
+}
+
+void ClosedForm::erase(int64_t tag) {
+  ledger_ = ledger_.without_tag(tag);
+  if (encoder().is_adapted()) plain_ledger_ = plain_ledger_.without_tag(tag);
+}
+
+void ClosedForm::drop_adapters() {
+  if (!encoder().is_adapted()) return;
+  encoder().drop_adapters();
+  ledger_ = plain_ledger_;
 }
 
 void ClosedForm::regroup(const ClassGroups& groups, const Engine& engine) {
   ledger_ = ledger_.regrouped(groups, limits(engine));
+  if (encoder().is_adapted()) plain_ledger_ = plain_ledger_.regrouped(groups, limits(engine));
   on_new_counts(ledger_.counts(std::ssize(groups)));
   solve(engine);
 }

@@ -28,13 +28,17 @@ class ClosedForm : public StatisticalMethod {
   Traces traces() const override { return {.encoder = encoder().is_from_scratch()}; }
   void revisit(const Task& task) override;
   void append(const StatisticalMethod& other) override;
-  void erase(int64_t tag) override { ledger_ = ledger_.without_tag(tag); }
+  void erase(int64_t tag) override;
+  void drop_adapters() override;
   void regroup(const ClassGroups& groups, const Engine& engine) override;
 
  protected:
   explicit ClosedForm(double held_out) : held_out_(held_out) {}
 
   virtual Encoder& encoder() const = 0;
+
+  /// May change the encoder, before it has any class. See reverie::adapt().
+  virtual KnownFeatures adapt(const Task& /*task*/) { return {}; }
 
   /// Trains whatever the method has besides, once the encoder is fixed.
   virtual void train_extras(const Task& /*task*/) {}
@@ -52,6 +56,7 @@ class ClosedForm : public StatisticalMethod {
   void declare_head(OptionTable& table);
   PartLimits limits(const Engine& engine) const;
   HeadOptions head_options() const;
+  void clear();
   void solve(const Engine& engine);
 
   /// Checks the images of a small lesson, and corrects those of known classes.
@@ -62,6 +67,9 @@ class ClosedForm : public StatisticalMethod {
   bool is_colour_ = false;
   HeadOptions head_options_;
   Ledger ledger_;
+  /// If the encoder is adapted, the same for its plain features: that of a model that never
+  /// adapted.
+  Ledger plain_ledger_;
   Head head_;
 };
 

@@ -20,35 +20,36 @@ Tensor FeatureReader::read(const Tensor& positions,
                            const std::function<void(int64_t)>& on_batch) const {
   const TaskData& data = task_.data;
   const int64_t ranks = task_.engine.ranks();
+  std::vector<Tensor> rows;
+  std::vector<int64_t> places;
+  const auto position = positions.accessor<int64_t, 1>();
+  for (int64_t i = 0; i < positions.size(0); ++i) {
+    const auto found = kept_.find(position[i]);
+    if (found == kept_.end()) places.push_back(std::ssize(rows));
+    rows.push_back(found == kept_.end() ? Tensor() : found->second);
+  }
+  if (places.empty()) return at::stack(rows);
+  const Tensor missing = positions.index({index_tensor(places)});
   Tensor all;
-  int64_t done = 0;
-  for (const Tensor& rows : data.shard(at::arange(positions.size(0)))) {
+  int64_t done = positions.size(0) - missing.size(0);
+  for (const Tensor& part : data.shard(at::arange(missing.size(0)))) {
     // A rank with nothing to do still needs the features' length.
-    const Tensor own =
-        rows.numel() > 0 ? positions.index_select(0, rows) : positions.slice(0, 0, 1);
+    const Tensor own = part.numel() > 0 ? missing.index_select(0, part) : missing.slice(0, 0, 1);
     const Tensor features = encode(data.batch(own).images);
-    if (!all.defined()) all = at::zeros({positions.size(0), features.size(1)});
-    if (rows.numel() > 0) all.index_copy_(0, rows, features);
+    if (!all.defined()) all = at::zeros({missing.size(0), features.size(1)});
+    if (part.numel() > 0) all.index_copy_(0, part, features);
     done = std::min(done + (ranks * data.images_per_batch()), positions.size(0));
     if (on_batch) on_batch(done);
   }
   task_.engine.sum_over_ranks({all});
-  return all;
+  if (places.size() == rows.size()) return all;
+  for (int64_t i = 0; const int64_t place : places) rows[place] = all[i++];
+  return at::stack(rows);
 }
 
 void FeatureReader::keep(const Tensor& positions, const Tensor& features) {
   for (int64_t i = 0; i < positions.size(0); ++i)
     kept_[positions[i].item<int64_t>()] = features[i].clone();
-}
-
-Tensor FeatureReader::recall(const Tensor& positions) const {
-  std::vector<Tensor> rows;
-  for (const Tensor& position : positions.unbind()) {
-    const auto found = kept_.find(position.item<int64_t>());
-    if (found == kept_.end()) return read(positions);  // As after a resumed task.
-    rows.push_back(found->second);
-  }
-  return at::stack(rows);
 }
 
 MomentSums sum_moments(const Task& task, const Network& encoder, bool with_covariance) {

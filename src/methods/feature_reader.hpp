@@ -5,6 +5,12 @@
 
 namespace reverie {
 
+/// The features of the task's images at some positions. Both may be undefined.
+struct KnownFeatures {
+  Tensor positions;
+  Tensor features;
+};
+
 /// Encodes a task's images, with the work shared among the ranks. Features come on the CPU.
 class FeatureReader {
  public:
@@ -17,9 +23,8 @@ class FeatureReader {
   /// Of any images, given as bytes, on this rank alone.
   Tensor encode(const Tensor& images) const;
 
-  /// Holds on to features, so that recall() need not encode their images again.
+  /// Holds on to features, so that read() need not encode their images again.
   void keep(const Tensor& positions, const Tensor& features);
-  Tensor recall(const Tensor& positions) const;
 
  private:
   const Task& task_;

@@ -58,6 +58,7 @@ std::vector<Chunk> chunks_of(const Task& task, double held_out) {
 /// All that changes during the pass.
 struct State {
   Statistics all;
+  Statistics plain;
   Statistics trial;  ///< Without the held-out images.
   Tensor scenes;     ///< By class.
   Tensor is_held;    ///< By image, as the next two are.
@@ -65,7 +66,7 @@ struct State {
   Tensor is_familiar;
 
   Slots slots() {
-    return all.slots("all") + trial.slots("trial") +
+    return all.slots("all") + plain.slots("plain") + trial.slots("trial") +
            Slots{{"scenes", &scenes},
                  {"is_held", &is_held},
                  {"answers", &answers},
@@ -98,9 +99,14 @@ void add_warps(const Lesson& lesson, ClassPart& part, Tensor& samples, const Ten
     samples = at::cat({blurred.squeeze(1).slice(0, 0, hidden), samples.slice(0, hidden)});
 }
 
-/// Returns the class's part with the piece, and the same without its held-out images.
-std::pair<ClassPart, ClassPart> add_piece(const Lesson& lesson, State& state, const Piece& piece,
-                                          const Tensor& features) {
+/// A class's part with a piece, as State has it.
+struct Added {
+  ClassPart all;
+  ClassPart plain;
+  ClassPart trial;
+};
+
+Added add_piece(const Lesson& lesson, State& state, const Piece& piece, const Tensor& features) {
   const Scenes scenes =
       Scenes::of(features.slice(1, 0, lesson.encoder.main_size()), lesson.encoder.twin_distance());
   state.scenes[piece.label] += scenes.all_alike ? 1 : scenes.count();
@@ -119,16 +125,22 @@ std::pair<ClassPart, ClassPart> add_piece(const Lesson& lesson, State& state, co
     whole.probes = blurred.probes;
   }
 
+  ClassPart plain;
+  if (lesson.encoder.is_adapted()) {
+    plain = with_images(state.plain.part(piece.label),
+                        lesson.encoder.plain(samples, lesson.task.engine), lesson.limits, secret);
+  }
+
   // Whole scenes are held out, so that no held-out image has a twin among the rest.
   const int64_t held = piece.held_out * scenes.count() / features.size(0);
-  if (held == 0) return {whole, whole};
+  if (held == 0) return {whole, plain, whole};
   const int64_t kept = scenes.count() - held;
   const Tensor firsts = scenes.firsts.slice(0, kept);
   state.is_held.index_fill_(0, piece.positions.index({firsts}), 1);
   lesson.reader.keep(piece.positions.index({firsts}), features.index({firsts}));
   const Tensor rest =
       are_frames ? samples.slice(0, 0, kept) : samples.index({scenes.of_image < kept});
-  return {whole, with_images(part, rest, lesson.limits, secret)};
+  return {whole, plain, with_images(part, rest, lesson.limits, secret)};
 }
 
 /// Gives one number for each of [images, features].
@@ -167,7 +179,7 @@ void report_findings(const Lesson& lesson, const State& state) {
     const Head trial = lesson.solve(state.trial);
     expected = trial.recalls;
     count_answers(task, labels.index({held}),
-                  in_batches(best_class(trial, task.engine), lesson.reader.recall(held)),
+                  in_batches(best_class(trial, task.engine), lesson.reader.read(held)),
                   &ClassFindings::held_out);
   }
   for (const int64_t label : task.classes.present) {
@@ -187,11 +199,11 @@ Tensor images_to_check(const Task& task) {
   return few.numel() <= kMostChecked ? few : few.slice(0, 0, 0);
 }
 
-Statistics Lesson::add_to(const Statistics& before, const Head& head) const {
+Lesson::Parts Lesson::add_to(const Parts& before, const Head& head) const {
   const int64_t images = task.data.size();
   const auto zeros = [](int64_t size) { return at::zeros({size}, at::kLong); };
-  State state{before,       before, zeros(before.size()), zeros(images), zeros(images) - 1,
-              zeros(images)};
+  State state{before.all,    before.plain,      before.all,   zeros(before.all.size()),
+              zeros(images), zeros(images) - 1, zeros(images)};
   const bool judges = head.classes() > 0;
   const Judge answer = judges ? best_class(head, task.engine) : nullptr;
   const Judge novelty = judges ? head.novelty.scorer(at::kCPU) : nullptr;
@@ -223,18 +235,23 @@ Statistics Lesson::add_to(const Statistics& before, const Head& head) const {
     reader.keep(positions.index({checked}), features.index({checked}));
 
     std::map<int64_t, ClassPart> whole;
+    std::map<int64_t, ClassPart> plain;
     std::map<int64_t, ClassPart> trial;
     for (int64_t first = 0; const Piece& piece : chunk) {
       const Tensor own = features.narrow(0, first, piece.positions.size(0));
-      std::tie(whole[piece.label], trial[piece.label]) = add_piece(*this, state, piece, own);
+      const Added added = add_piece(*this, state, piece, own);
+      whole[piece.label] = added.all;
+      plain[piece.label] = added.plain;
+      trial[piece.label] = added.trial;
       first += own.size(0);
     }
     state.all = state.all.with(whole);
+    if (encoder.is_adapted()) state.plain = state.plain.with(plain);
     if (has_trial) state.trial = state.trial.with(trial);
     stretch.report({"features", done, images});
   }
   report_findings(*this, state);
-  return state.all;
+  return {state.all, state.plain};
 }
 
 }  // namespace reverie

@@ -20,8 +20,14 @@ struct Lesson {
   double held_out = 0;  ///< Of each new class, this share is scored by a head from `solve` first.
   std::function<Head(const Statistics&)> solve;
 
+  /// Of all the encoder's features, and of its plain ones if it is adapted.
+  struct Parts {
+    Statistics all;
+    Statistics plain;
+  };
+
   /// Fills in the task's findings too. `head` is the one from before the task.
-  Statistics add_to(const Statistics& before, const Head& head) const;
+  Parts add_to(const Parts& before, const Head& head) const;
 };
 
 /// The positions of the images of the task's classes that have at most kMostCheckedImages.

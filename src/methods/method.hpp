@@ -107,6 +107,9 @@ class StatisticalMethod : public Method {
   /// Deletes a tag's statistics. regroup() must follow, and drop the classes that have no others.
   virtual void erase(int64_t tag) = 0;
 
+  /// Falls back on the features that did not learn from the first task. regroup() must follow.
+  virtual void drop_adapters() = 0;
+
   /// Joins, reorders and drops classes, and solves the head again.
   virtual void regroup(const ClassGroups& groups, const Engine& engine) = 0;
 };

@@ -19,7 +19,7 @@ Recipe choose_recipe(const Recipe& given, const Dataset& first_task) {
 
   Recipe from_scratch{"dfgr-plus", given.settings};
   std::erase_if(from_scratch.settings, [](const auto& option) {
-    return option.first.starts_with("backbone") ||
+    return option.first.starts_with("backbone") || option.first.starts_with("adapter.") ||
            (option.first.starts_with("privacy.") && option.first != "privacy.veil");
   });
   from_scratch.settings["generator.steps"] = "0";

@@ -65,8 +65,9 @@ class Backbone : public WithOwnCaches {
   Tensor features(const NamedTensors& tensors, const std::string& layers = kLastLayerOnly) const {
     const Engine engine({.precision = "fp32"});
     const Tensor file = BackboneFiles(folder("net", tensors), "", engine.runtime()).weights();
-    return forward(pretrained_network(file, {.side = kSide, .layers = layers}, engine), input_,
-                   {engine});
+    return forward(
+        PublishedNetwork::read(file, {}, kSide, false, engine).features(parse_taps(layers)), input_,
+        {engine});
   }
 
   static Learner learned(const std::string& backbone, Settings settings = {}) {
