@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 import reverie
 
 Array = NDArray[Any]
+WIDTH = 384  # Of DINOv2-small's last layer.
 TEST_SHARE = 0.3
 VALIDATION_SHARE = 0.3
 MOST_SCORED = 200

@@ -1,7 +1,7 @@
 """Small, uneven and repeated updates on real sets that stream_sets.py has saved.
 
 Half of a set's classes, in a random order, are the first task. Figures are percentages, and the
-mean of the draws. `logistic` is a logistic regression on all the same features at once.
+mean of the draws. `logistic` is a logistic regression on all the images at once: for photos, on the last layer.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
-from stream_sets import Array, Images, load
+from stream_sets import WIDTH, Array, Images, load
 
 import reverie
 
@@ -34,6 +34,8 @@ class Draw:
         self.path, self.settings = path, settings
         random = np.random.default_rng(seed)
         self.pool, self.scored = load(path, part, random)
+        if self.pool.x.ndim == 2:
+            self.settings = {"backbone.width": str(WIDTH)} | settings
         self.classes = [int(label) for label in random.permutation(np.unique(self.pool.y))]
         half = (len(self.classes) + 1) // 2
         self.old, self.new = self.classes[:half], self.classes[half:]
@@ -67,6 +69,8 @@ class Draw:
         # The scored images are a sample too.
         slack = 2 * np.sqrt(accuracy * (1 - accuracy) / counts) + 1e-9
         features = learner.encode((training + scored).dataset())
+        if features.shape[1] > WIDTH and training.x.ndim == 2:
+            features = features[:, :WIDTH]
         features = (features - features.mean(0)) / features.var(0).mean() ** 0.5
         logistic = LogisticRegression(class_weight="balanced", max_iter=100)
         guesses = logistic.fit(features[: len(training)], training.y).predict(

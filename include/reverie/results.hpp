@@ -29,13 +29,15 @@ struct Prediction {
 
 /// What a model's encoder makes of some images.
 struct Features {
-  std::int64_t length = 0;    ///< Of one vector.
+  std::int64_t length = 0;  ///< Of one vector.
+  /// The first so many values are the last layer's. Give it as `backbone.width` to learn from them.
+  std::int64_t width = 0;
   std::vector<float> values;  ///< images x length
   std::vector<std::string> inputs;
   std::vector<std::string> labels;  ///< "" for an image without a class.
 
-  /// Writes an .npz with the arrays `features`, `inputs` and, if every image has one, `labels`.
-  /// Dataset::open() reads it as vectors.
+  /// Writes an .npz with the arrays `features`, `width`, `inputs` and, if every image has one,
+  /// `labels`. Dataset::open() reads it as vectors.
   void save(const std::filesystem::path& npz) const;
 };
 

@@ -168,6 +168,7 @@ Dataset Dataset::join(const std::vector<Dataset>& parts) {
     }
     all.sources.insert(all.sources.end(), list.sources.begin(), list.sources.end());
     names.insert(names.end(), list.class_names.begin(), list.class_names.end());
+    all.vector_width = std::max(all.vector_width, list.vector_width);
     if (all.label_problem.empty()) all.label_problem = list.label_problem;
     all.label_notes.insert(all.label_notes.end(), list.label_notes.begin(), list.label_notes.end());
   }

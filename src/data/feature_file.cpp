@@ -34,6 +34,7 @@ void Features::save(const fs::path& npz) const {
   arrays["features.npy"] =
       npy("<f4", fmt::format("{}, {}", inputs.size(), length),
           {reinterpret_cast<const char*>(values.data()), sizeof(float) * values.size()});
+  arrays["width.npy"] = npy("<i8", "1,", {reinterpret_cast<const char*>(&width), sizeof width});
   arrays["inputs.npy"] = npy_of_texts(inputs);
   if (!std::ranges::contains(labels, "")) arrays["labels.npy"] = npy_of_texts(labels);
   write_file(npz, zipped(arrays));

@@ -31,6 +31,7 @@ struct ImageList {
   /// How the classes were found, where that was not plain. For whoever learns or scores them.
   std::vector<std::string> label_notes = {};
   PixelRule rule = {};
+  int64_t vector_width = 0;  ///< Features::width, of vectors whose file gives it.
 
   /// All of `source`, with one label per image; "" for an image without a class.
   static ImageList of(std::shared_ptr<const ImageSource> source,

@@ -120,6 +120,12 @@ ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_d
 
   const std::string name = path.string() + (chosen->name.empty() ? "" : ":" + chosen->name);
   ImageList images = ImageList::of(array_source(pixels, name), labels);
+  if (chosen->images == kFeatures && std::ranges::contains(entries, "width.npy")) {
+    with_array("width", [&](const NpyArray& array) {
+      if (!array.values.defined() || array.values.numel() != 1) fail("expected one number");
+      images.vector_width = array.values.to(at::kLong).item<int64_t>();
+    });
+  }
   if (!labelled) {
     images.label_problem = fmt::format("'{}' has no array {}", path.string(), chosen->labels);
   }

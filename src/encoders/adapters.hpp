@@ -7,6 +7,7 @@ namespace reverie {
 /// A bottleneck before each of a transformer's last blocks: x += up(relu(down(norm(x)))).
 struct Adapters {
   static constexpr int64_t kRank = 32;
+  static constexpr double kLength = 0.5;  ///< Of their output, beside the publisher's own.
 
   Tensor down;  ///< [blocks, kRank, width]
   Tensor up;    ///< [blocks, width, kRank]

@@ -13,12 +13,14 @@ constexpr int64_t kMostSmallPixels = int64_t{64} * 64;
 /// The user's own feature vectors, as they are.
 class VectorEncoder final : public Encoder {
  public:
-  explicit VectorEncoder(int64_t size) : size_(size) {}
+  VectorEncoder(int64_t size, int64_t main)
+      : size_(size), main_size_(main > 0 ? std::min(main, size) : size) {}
 
   ImageShape input_shape(ImageShape /*native*/) const override {
     return ImageShape::of_vectors(size_);
   }
   int64_t size() const override { return size_; }
+  int64_t main_size() const override { return main_size_; }
   Network network(const Engine& /*engine*/) const override { return {}; }
 
   bool same_as(const Encoder& other) const override {
@@ -30,6 +32,7 @@ class VectorEncoder final : public Encoder {
 
  private:
   int64_t size_;
+  int64_t main_size_;
 };
 
 }  // namespace
@@ -47,7 +50,10 @@ void EncoderOptions::declare(OptionTable& table) {
       .fixed();
   table.add("backbone.features", features, {0, 16384}, "How many it gives. The first task sets it.")
       .fixed();
-  table.add("backbone.width", width, {0, 16384}, "Of one layer's vector. The first task sets it.")
+  table
+      .add(
+          "backbone.width", width, {0, 16384},
+          "Of its last layer, which comes first. The first task sets it, but for your own vectors.")
       .fixed();
   table
       .add("backbone.layers", layers, {},
@@ -79,7 +85,8 @@ void EncoderOptions::choose(ImageShape typical) {
 
 std::unique_ptr<Encoder> make_encoder(EncoderOptions& options) {
   if (options.is_pretrained()) return std::make_unique<PretrainedEncoder>(options);
-  if (options.backbone == "vectors") return std::make_unique<VectorEncoder>(options.features);
+  if (options.backbone == "vectors")
+    return std::make_unique<VectorEncoder>(options.features, options.width);
   return std::make_unique<PatchEncoder>(options.input, options.filter_width);
 }
 

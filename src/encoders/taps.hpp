@@ -9,7 +9,7 @@ namespace reverie {
 /// The publisher's own output, and no other.
 inline constexpr const char* kLastLayerOnly = "c12";
 /// Chosen by `bench/layers.py`.
-inline constexpr const char* kUsualLayers = "c12 p11*0.7 c10 p9*0.7 c8 p6*0.7";
+inline constexpr const char* kUsualLayers = "c12 p12*0.4 c9*0.4 p9*0.4 c6*0.4 p6*0.4";
 
 /// A place in a vision transformer where a vector is read, normalised, and scaled to a length.
 struct Tap {

@@ -278,6 +278,7 @@ VisionTransformer::Branch VisionTransformer::adapted(const Adapters& adapters) c
         branch.network + adapters.layer(i) +
         (is_last ? last_output(*this) : blocks[blocks.size() - branch.blocks + i].whole);
   }
+  if (branch.blocks > 0) branch.network = branch.network + sequence(Rescale{Adapters::kLength});
   return branch;
 }
 

@@ -43,7 +43,7 @@ struct VisionTransformer {
   /// together in it, are left out.
   int64_t vectors_of_last(int64_t count, const std::vector<Tap>& taps) const;
 
-  /// The last blocks once more, with adapters, to the publisher's output at unit length.
+  /// The last blocks once more, with adapters, to the publisher's output.
   Branch adapted(const Adapters& adapters) const;
 };
 

@@ -51,7 +51,8 @@ void cross_validate(const Features& features, BackboneScore& score) {
       });
     }
     if (parts[1].items.empty()) continue;
-    Learner learner({.settings = {{"estimate.share", "0"}}});
+    Learner learner({.settings = {{"estimate.share", "0"},
+                                  {"backbone.width", std::to_string(features.width)}}});
     learner.learn(Dataset(parts[0]));
     for (const ClassScore& each : learner.evaluate(Dataset(parts[1])).per_class) {
       totals[each.name].images += each.images;

@@ -32,6 +32,7 @@ Features Learner::encode(const Dataset& images) const {
   const ImageList& list = read.images();
   const std::vector<std::string> labels = read.labels();
   Features result;
+  result.width = model.statistical()->head().novelty.centres.size(1);
   for_each_batch(
       list, list.items, model.record.input, "encode", engine,
       [&, label = labels.begin()](Items part, const ImageBatch& batch) mutable {

@@ -65,14 +65,16 @@ struct Scores {
   Tensor is_right;
   Tensor loss;  ///< The Brier score, which one wild answer cannot swing.
 
-  static Scores of(const Tensor& features, const Sample& sample, const Task& task) {
+  static Scores of(const Tensor& features, int64_t main_features, const Sample& sample,
+                   const Task& task) {
     std::vector<ClassPart> parts;
     for (int64_t label = 0; label < sample.classes(); ++label) {
       const Tensor own = (sample.labels == label) & ~sample.is_held;
       parts.push_back(with_images(ClassPart::empty(features.size(1)), features.index({own}), {},
                                   task.data.secret(sample.positions.index({own}))));
     }
-    const Head head = solve_head(Statistics::of(parts, features.size(1)), {}, task.engine);
+    const Head head = solve_head(Statistics::of(parts, features.size(1)),
+                                 {.ridge = {.main_features = main_features}}, task.engine);
     const Tensor logits =
         forward(sequence(head.layer()), features.index({sample.is_held}), {task.engine});
     const Tensor labels = sample.labels.index({sample.is_held});
@@ -118,7 +120,7 @@ Adapters train_adapters(const VisionTransformer& net, int64_t blocks, const Tens
         forward(net.adapted(adapters).network,
                 tokens.index_select(0, upload(chosen, device)).to(at::kFloat), {task.engine});
     return at::cross_entropy_loss(
-        kCosineScale * vectors.mm((centres / centres.norm(2, 1, true)).t()),
+        (kCosineScale / Adapters::kLength) * vectors.mm((centres / centres.norm(2, 1, true)).t()),
         upload(sample.labels.index({chosen}), device));
   };
   task.train({"adapter", schedule, training.size(0), state, loss});
@@ -161,7 +163,7 @@ KnownFeatures adapt(PretrainedEncoder& encoder, const Task& task,
     parts.push_back(features_of(plain_network, batch.images, engine).cpu());
   });
   const KnownFeatures plain{sample->positions, at::cat(parts)};
-  const Scores before = Scores::of(plain.features, *sample, task);
+  const Scores before = Scores::of(plain.features, encoder.main_size(), *sample, task);
   if (!options.always_keeps && agreed(before.accuracy() >= kAccuracyWithoutRoom, engine))
     return plain;
 
@@ -176,7 +178,8 @@ KnownFeatures adapt(PretrainedEncoder& encoder, const Task& task,
     parts.push_back(forward(branch, some.to(at::kFloat), {engine}).cpu());
     engine.report({"judge adapter", std::ssize(parts), std::ssize(batches)});
   }
-  const Scores after = Scores::of(at::cat({plain.features, at::cat(parts)}, 1), *sample, task);
+  const Scores after =
+      Scores::of(at::cat({plain.features, at::cat(parts)}, 1), encoder.main_size(), *sample, task);
   engine.report({"judge adapter",
                  1,
                  1,

@@ -26,6 +26,8 @@ void ClosedForm::declare_head(OptionTable& table) {
             "Multiplies the ridge on the covariance that the statistics call for.");
   table.add("head.shrinkage", head.ridge.shrinkage, {0, 1e6},
             "More ridge: this times features over images, times the mean variance. 0 is none.");
+  table.add("head.detail", head.ridge.detail, {0, 100},
+            "The weight of a backbone's middle layers. 0 lets the statistics choose.");
   table.add("head.directions", head.own_directions, {0, 64},
             "Each class is widened along this many of its own directions. 0 gives a linear head.");
   table.add("head.own_share", head.own_share, {0, 100},
@@ -51,7 +53,7 @@ void ClosedForm::build(ImageShape input, Initializer& initializer) {
 void ClosedForm::clear() {
   ledger_ = Ledger::of(Statistics::of({}, encoder().size()));
   plain_ledger_ = Ledger::of(Statistics::of({}, encoder().plain_size()));
-  head_ = Head::blank(encoder().size());
+  head_ = Head::blank(encoder().size(), encoder().main_size());
 }
 
 PartLimits ClosedForm::limits(const Engine& engine) const {
@@ -61,6 +63,7 @@ PartLimits ClosedForm::limits(const Engine& engine) const {
 
 HeadOptions ClosedForm::head_options() const {
   HeadOptions options = head_options_;
+  options.ridge.main_features = encoder().main_size();
   if (is_colour_ && encoder().is_from_scratch())
     options.least_spread = fitted::kLeastSpreadOfColourFromScratch;
   return options;

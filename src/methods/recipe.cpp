@@ -7,7 +7,11 @@
 
 namespace reverie {
 
-Recipe choose_recipe(const Recipe& given, const Dataset& first_task) {
+Recipe choose_recipe(Recipe given, const Dataset& first_task) {
+  if (const int64_t width = first_task.images().vector_width; width > 0) {
+    std::string& own = given.settings["backbone.width"];
+    if (own.empty() || own == "0") own = std::to_string(width);
+  }
   if (given.method != kAutomatic) return given;
   const Recipe analytic{"analytic", given.settings};
   if (make_method(analytic.method, "standard", analytic.settings)->abilities().epsilon > 0)

@@ -15,6 +15,6 @@ struct Recipe {
 /// What `auto` means for a first task, with the options that the user has `given`: a backbone and
 /// the head for photos, and the trunk without the parts that add no accuracy where there is none.
 /// Any other method is itself.
-Recipe choose_recipe(const Recipe& given, const Dataset& first_task);
+Recipe choose_recipe(Recipe given, const Dataset& first_task);
 
 }  // namespace reverie

@@ -20,6 +20,10 @@ Tensor scaled_rows(const WeightedRows& all, int64_t first, int64_t end) {
   return all.rows.rows_at(positions).mul_(all.weights.slice(0, first, end).sqrt().unsqueeze(1));
 }
 
+Tensor weighted(const Tensor& rows, const Tensor& weights) {
+  return weights.defined() ? rows * weights : rows;
+}
+
 double total(const Tensor& values) {
   return values.sum().item<double>();
 }
@@ -33,12 +37,12 @@ double WeightedRows::trace() const {
   return sum;
 }
 
-Covariance::Covariance(const WeightedRows& rows, const Tensor& packed, double ridge)
-    : features_(rows.rows.values.size(1)), ridge_(ridge) {
+Covariance::Covariance(const WeightedRows& rows, const Tensor& packed, double ridge, Tensor weights)
+    : features_(rows.rows.values.size(1)), ridge_(ridge), weights_(std::move(weights)) {
   const int64_t count = rows.weights.size(0);
   Tensor matrix;
   if (packed.numel() == 0 && count < features_) {
-    rows_ = scaled_rows(rows, 0, count);
+    rows_ = weighted(scaled_rows(rows, 0, count), weights_);
     matrix = at::zeros({count, count});
     add_lower_product(matrix, rows_.t(), rows_.t());
   } else {
@@ -48,6 +52,7 @@ Covariance::Covariance(const WeightedRows& rows, const Tensor& packed, double ri
       const Tensor some = scaled_rows(rows, first, first + kRowsAtOnce);
       add_lower_product(matrix, some, some);
     }
+    if (weights_.defined()) matrix.mul_(weights_).mul_(weights_.unsqueeze(1));
   }
   if (matrix.size(0) <= kLargestSideInFp64) matrix = matrix.to(at::kDouble);
   matrix.diagonal() += ridge;
@@ -59,15 +64,18 @@ Tensor Covariance::solve(const Tensor& vectors) const {
     const Tensor half = at::linalg_solve_triangular(factor_.t(), right, true, /*left=*/false);
     return at::linalg_solve_triangular(factor_, half, false, /*left=*/false);
   };
-  if (!rows_.defined()) return through_factor(vectors);
-  return (vectors - through_factor(vectors.mm(rows_.t())).mm(rows_)) / ridge_;
+  const Tensor x = weighted(vectors, weights_);
+  return weighted(rows_.defined() ? (x - through_factor(x.mm(rows_.t())).mm(rows_)) / ridge_
+                                  : through_factor(x),
+                  weights_);
 }
 
 Tensor Covariance::draw(int64_t count, Random random) const {
   const Tensor white = random.normal({count, features_}).to(factor_.device());
-  if (!rows_.defined()) return white.mm(factor_.t());
+  const Tensor undone = weights_.defined() ? weights_.reciprocal() : Tensor();
+  if (!rows_.defined()) return weighted(white.mm(factor_.t()), undone);
   const Tensor mixtures = random.fork("rows").normal({count, rows_.size(0)}).to(factor_.device());
-  return mixtures.mm(rows_) + (std::sqrt(ridge_) * white);
+  return weighted(mixtures.mm(rows_) + (std::sqrt(ridge_) * white), undone);
 }
 
 double Covariance::inverse_trace() const {
@@ -78,6 +86,7 @@ double Covariance::inverse_trace() const {
 void Covariance::move_to(at::Device device) {
   factor_ = factor_.to(device);
   if (rows_.defined()) rows_ = rows_.to(device);
+  if (weights_.defined()) weights_ = weights_.to(device);
 }
 
 double variance_suggested_by_means(const Statistics& statistics) {
@@ -88,7 +97,8 @@ double variance_suggested_by_means(const Statistics& statistics) {
 }
 
 Covariance shared_covariance(const Statistics& statistics, RidgeOptions options) {
-  const auto features = static_cast<double>(statistics.features());
+  const int64_t main = options.main_features > 0 ? options.main_features : statistics.features();
+  const auto features = static_cast<double>(main);
   const Tensor counts = statistics.counts.to(at::kDouble);
   const Tensor freedom = counts - 1 - statistics.probes.counts;
   const Tensor per_image = (freedom + fitted::kImagesForHalfWeight).reciprocal();
@@ -129,9 +139,15 @@ Covariance shared_covariance(const Statistics& statistics, RidgeOptions options)
       trace * fitted::kLeastShrinkage * features / images);
   const double ridge = (options.factor * called_for) +
                        (trace * (kLeastRidge + (options.shrinkage * features / images)));
+  Tensor feature_weights;
+  if (main < statistics.features() && options.detail > 0) {
+    feature_weights = at::ones({statistics.features()});
+    feature_weights.slice(0, main).fill_(options.detail);
+  }
   return {{own.rows.followed_by(warps.rows), at::cat({own.weights, warps.weights})},
           packed,
-          ridge / features};
+          ridge * statistics.share_of_first(main) / features,
+          feature_weights};
 }
 
 }  // namespace reverie

@@ -18,8 +18,9 @@ struct WeightedRows {
 /// uses Woodbury's identity.
 class Covariance {
  public:
-  /// `packed` may be empty.
-  Covariance(const WeightedRows& rows, const Tensor& packed, double ridge);
+  /// `packed` may be empty. If there are `weights`, each feature's ridge is divided by the square
+  /// of its own.
+  Covariance(const WeightedRows& rows, const Tensor& packed, double ridge, Tensor weights = {});
 
   /// [vectors, features] times the inverse. It has a gradient.
   Tensor solve(const Tensor& vectors) const;
@@ -35,6 +36,7 @@ class Covariance {
  private:
   int64_t features_;
   double ridge_;
+  Tensor weights_;
   Tensor rows_;    ///< Only for Woodbury's identity.
   Tensor factor_;  ///< Cholesky's.
 };
@@ -43,6 +45,9 @@ class Covariance {
 struct RidgeOptions {
   double factor = 1;     ///< Multiplies the ridge that the statistics call for.
   double shrinkage = 0;  ///< If not 0, adds this x features / images x the mean variance.
+  /// If not 0, the ridge is set for this many features, and those after them are detail.
+  int64_t main_features = 0;
+  double detail = 0;  ///< How much detail weighs beside them. At 0, solve_head() chooses.
 };
 
 /// The weighted mean of the classes' covariances. A class of n images weighs n / (n + 10), so large

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 // Every constant of the statistics and the head that was chosen on data and not derived. None of
@@ -52,6 +53,15 @@ inline constexpr double kImagesForHalfRidge = 128;
 inline constexpr double kLeastShrinkage = 0.01;
 /// Where no class has two images, this share of the means' variance is taken to be within classes.
 inline constexpr double kWithinShare = 0.6;
+
+// The weight of a backbone's middle layers.
+
+inline constexpr std::array kDetailWeights = {0.3, 1.4, 3.2};
+inline constexpr double kDetailSpread =
+    1.3;  ///< Widens the probes, for real images' heavier tails.
+/// A weight whose error is larger by this share counts 1 / e as much.
+inline constexpr double kDetailSoftness = 0.03;
+inline constexpr double kErrorOfNoConcern = 0.002;
 
 // Each class's own Gaussian.
 

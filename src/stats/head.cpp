@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "stats/detail.hpp"
 #include "stats/feature_replay.hpp"
 
 namespace reverie {
@@ -125,10 +126,10 @@ Head unsorted(Head head, const Tensor& order) {
 
 }  // namespace
 
-Head Head::blank(int64_t features) {
+Head Head::blank(int64_t features, int64_t main_features) {
   const auto none = [&] { return Linear{{at::empty({0, features}), at::empty({0})}}; };
   return {{none(), none(), at::empty({0}, at::kLong)},
-          Novelty::blank(features),
+          Novelty::blank(main_features > 0 ? main_features : features),
           at::empty({0}),
           at::empty({0}, at::kLong)};
 }
@@ -169,11 +170,15 @@ Slots Head::slots(const std::string& name) {
 }
 
 Head solve_head(const Statistics& statistics, const HeadOptions& options, const Engine& engine) {
-  Head head = Head::blank(statistics.features());
+  RidgeOptions ridge = options.ridge;
+  const int64_t main = ridge.main_features > 0 ? ridge.main_features : statistics.features();
+  Head head = Head::blank(statistics.features(), main);
   if (statistics.size() == 0) return head;
   const Tensor order = canonical_order(statistics);
   const Statistics sorted = statistics.select(order);
-  const Covariance covariance = shared_covariance(sorted, options.ridge);
+  if (main < statistics.features() && ridge.detail == 0)
+    ridge.detail = choose_detail(sorted, ridge);
+  const Covariance covariance = shared_covariance(sorted, ridge);
   Quadratic& logits = head.logits;
   logits.linear = discriminant(sorted, covariance);
   widen(logits, sorted, covariance, options);
@@ -202,7 +207,7 @@ Head solve_head(const Statistics& statistics, const HeadOptions& options, const 
   logits.projections.weight =
       to_fp16_if_in_range(logits.projections.weight / std::sqrt(temperature));
   centre_projections(logits, sorted.means);
-  head.novelty = novelty_of(sorted, deviations, options.novelty);
+  head.novelty = novelty_of(sorted.narrowed(main), deviations.narrowed(main), options.novelty);
   return unsorted(head, order);
 }
 

@@ -17,7 +17,8 @@ struct Head {
   Tensor recalls;
   Tensor rivals;  ///< For each class, the one that took most of the rest, or -1.
 
-  static Head blank(int64_t features);
+  /// Novelty reads only the main features. 0 stands for all.
+  static Head blank(int64_t features, int64_t main_features = 0);
 
   int64_t classes() const { return logits.linear.bias.size(0); }
 

@@ -116,6 +116,15 @@ Ledger Ledger::regrouped(const ClassGroups& groups, PartLimits limits) const {
           scatters.of_tags(kept_tags)};
 }
 
+Ledger Ledger::narrowed(int64_t features) const {
+  if (features == parts.features()) return *this;
+  // It has no scatters, since a private model has only its main features.
+  Ledger first = of(parts.narrowed(features));
+  first.classes = classes;
+  first.tags = tags;
+  return first;
+}
+
 Ledger Ledger::followed_by(const Ledger& other, int64_t class_count) const {
   return {parts.followed_by(other.parts), at::cat({classes, other.classes + class_count}),
           at::cat({tags, other.tags}), scatters + other.scatters};

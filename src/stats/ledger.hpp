@@ -39,9 +39,7 @@ struct Ledger {
   Ledger regrouped(const ClassGroups& groups, PartLimits limits) const;
 
   /// See Statistics::narrowed().
-  Ledger narrowed(int64_t features) const {
-    return {parts.narrowed(features), classes, tags, scatters};
-  }
+  Ledger narrowed(int64_t features) const;
 
   /// The classes of `other` after these `class_count`.
   Ledger followed_by(const Ledger& other, int64_t class_count) const;

@@ -29,6 +29,11 @@ struct PackedRows {
   /// [groups, most, features]: the first rows of each group, filled up with zeros.
   Tensor padded(int64_t most) const;
 
+  /// With the first `count` values of each row.
+  PackedRows narrowed(int64_t count) const {
+    return {values.slice(1, 0, count).contiguous(), scales, counts};
+  }
+
   /// The groups of `other` after these.
   PackedRows followed_by(const PackedRows& other) const;
 

@@ -75,15 +75,19 @@ Statistics Statistics::select(const Tensor& positions) const {
   return chosen;
 }
 
+double Statistics::share_of_first(int64_t count) const {
+  if (count == features()) return 1;
+  const Tensor squares =
+      (probes.scales.numel() > 0 ? probes.all() : means - means.mean(0)).square_().sum(0) + 1e-30;
+  return (squares.slice(0, 0, count).sum() / squares.sum()).nan_to_num(1).item<double>();
+}
+
 Statistics Statistics::narrowed(int64_t count) const {
   if (count == features()) return *this;
   Statistics first = *this;
   first.means = means.slice(1, 0, count).contiguous();
-  for (const auto field : kRowSets)
-    (first.*field).values = (this->*field).values.slice(1, 0, count).contiguous();
-  const Tensor sample = at::cat({probes.all(), means - means.mean(0)}).square_();
-  const double share =
-      sample.slice(1, 0, count).sum().item<double>() / (sample.sum().item<double>() + 1e-30);
+  for (const auto field : kRowSets) first.*field = (this->*field).narrowed(count);
+  const double share = share_of_first(count);
   first.missed = missed * share;
   first.distances = distances * at::tensor({1.0, share, share * share});
   return first;

@@ -35,6 +35,9 @@ struct Statistics {
   /// These parts, in this order.
   Statistics select(const Tensor& positions) const;
 
+  /// The share of the variance that lies in the first `count` features, as the probes show it.
+  double share_of_first(int64_t count) const;
+
   /// Of the first `count` features. The variances that are kept only as totals are estimated.
   Statistics narrowed(int64_t count) const;
 

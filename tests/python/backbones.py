@@ -38,12 +38,11 @@ def resnet():
     return shapes
 
 
-def write_backbone(folder, shapes, zeros=None):
+def write_backbone(folder, shapes):
     torch.manual_seed(0)
     tensors = {name: torch.randn(shape) / 8 for name, shape in shapes.items()}
     for name, tensor in tensors.items():
         tensor += name.endswith(("running_var", "weight")) and tensor.dim() == 1
-        tensor *= zeros is None or zeros not in name
     Path(folder).mkdir(parents=True)
     save_file(tensors, Path(folder, "model.safetensors"))
     return folder

@@ -37,7 +37,7 @@ def is_adapted(learner):
 
 
 def answers(learner):
-    return learner.predict_proba(shown("0123456", "test", 10))[:, np.argsort(learner.classes)]
+    return learner.predict_proba(shown("0123456", "t10k", 10))[:, np.argsort(learner.classes)]
 
 
 def test_middle_layers_add_to_the_last_ones_features():
@@ -49,7 +49,7 @@ def test_middle_layers_add_to_the_last_ones_features():
 
 def test_a_model_learned_in_one_precision_answers_in_another():
     learned("018", settings=NEVER, precision="int8").save("model")
-    tests = shown("018", "test", 50)
+    tests = shown("018", "t10k", 50)
     int8, fp32 = (reverie.Learner.load("model", precision=each) for each in ("int8", "fp32"))
     assert 0 < np.abs(int8.encode(tests) - fp32.encode(tests)).max() < 0.05
     assert np.mean(np.equal(int8.predict(tests), fp32.predict(tests))) > 0.97
@@ -59,7 +59,7 @@ def test_adapters_are_kept_where_held_out_images_gain():
     settings = {"backbone.layers": "c12", "adapter.rate": 0.03}
     adapted, plain = (learned("0123578", settings=settings | more) for more in ({}, NEVER))
     assert is_adapted(adapted)
-    tests = shown("0123578", "test", 100)
+    tests = shown("0123578", "t10k", 100)
     assert adapted.evaluate(tests)["accuracy"] > plain.evaluate(tests)["accuracy"] + 0.03
 
 
@@ -80,7 +80,7 @@ def test_an_adapted_model_saves_exports_and_forgets_exactly():
     learner = reverie.Learner.load("model", precision="fp32")
     assert is_adapted(learner)
     before = answers(learner)
-    learner.learn(shown("34", "test"), tag="later")
+    learner.learn(shown("34", "t10k"), tag="later")
     learner.forget("later")
     np.testing.assert_array_equal(answers(learner), before)
 
@@ -89,7 +89,7 @@ def test_an_adapted_model_saves_exports_and_forgets_exactly():
         answers(reverie.Learner.load("small.reverie", precision="fp32")), before
     )
     learner.export("model.onnx")
-    images = garments("test", 2, 20)[..., None]
+    images = garments("t10k", 2, 20)[..., None]
     theirs = onnxruntime.InferenceSession("model.onnx").run(["probabilities"], {"images": images})
     assert np.abs(theirs[0] - learner.predict_proba(images)).mean() < 0.02
 
@@ -129,16 +129,18 @@ def test_feature_files_give_the_answers_of_their_images():
 
     command("learn", "model", "data", *options)
     command("encode", saved["inputs"][13], "--model", "model", "--out", "one.npz")
-    assert list(np.load("one.npz")) == ["features", "inputs"]
+    assert list(np.load("one.npz")) == ["features", "inputs", "width"]
     np.testing.assert_allclose(np.load("one.npz")["features"][0], saved["features"][13], atol=1e-2)
     assert "an input" in command("encode", "one.npz", "--out", "one.npz", status=2).stderr
 
 
-def test_compare_tells_a_useful_backbone_from_a_blind_one():
-    blind = backbones.write_backbone("blind", backbones.dinov2(), zeros="patch_embeddings")
+def test_compare_scores_each_backbone_on_images_that_it_has_not_learned():
+    other = backbones.write_backbone("other", backbones.resnet())
+    words = ["--backbone", "net", "--backbone", other, "--set", "size=16", "--per-class", 20]
     images, labels = task("abc", 30)
     np.savez("set.npz", x=images, y=labels)
-    words = ["--backbone", "net", "--backbone", blind, "--set", "size=16", "--per-class", 10]
-    useful, useless = json_of("compare", "set.npz", *words)[0]
-    assert (useful["backbone"], useful["images"], useful["balanced_accuracy"]) == ("net", 30, 1)
-    assert useless["balanced_accuracy"] < 0.6
+    rows = json_of("compare", "set.npz", *words)[0]
+    found = [(row["backbone"], row["images"], row["balanced_accuracy"] > 0.8) for row in rows]
+    assert found == [("net", 60, True), ("other", 60, True)]
+    np.savez("noise.npz", x=task("a", 90)[0], y=labels)
+    assert json_of("compare", "noise.npz", *words)[0][0]["balanced_accuracy"] < 0.55
