@@ -13,7 +13,7 @@ namespace {
 using Columns = std::vector<std::size_t>;
 
 bool is_set(const std::string& text) {
-  return is_one_of(without_zero_fraction(text), {"1", "true"});
+  return parse_number<double>(text) == 1 || is_one_of(text, {"true"});
 }
 
 /// The classes that a cell would hold if it held several.
@@ -173,10 +173,12 @@ class ClassReader {
     Columns columns = all;
     std::erase_if(columns, [&](std::size_t column) {
       return table_.header(column).empty() || !all_cells(column, [](const std::string& text) {
-               return is_set(text) || is_one_of(without_zero_fraction(text), {"0", "false", ""});
+               return is_set(text) || parse_number<double>(text) == 0 || is_one_of(text, {"false", ""});
              });
     });
-    if (columns.size() < 2) return false;
+    std::set<std::string> headers;
+    for (const std::size_t column : columns) headers.insert(table_.header(column));
+    if (columns.size() < 2 || headers.size() < columns.size()) return false;
     Labelling hot;
     for (const CsvRow& row : table_.rows) {
       std::vector<std::string> names;

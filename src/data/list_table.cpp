@@ -164,7 +164,12 @@ std::string ListTable::header(std::size_t column) const {
   const auto spans = [&](const CsvRow& row) {
     return filled_cells(row) > 1 || std::ranges::any_of(row.cells, heads_paths);
   };
-  const auto found = std::find_if(above.rbegin(), above.rend(), spans);
+  // A row of units or remarks may lie under the one that names the columns.
+  const auto names = [&](const CsvRow& row) {
+    return filled_cells(row) > 1 && std::ranges::any_of(row.cells, heads_paths);
+  };
+  auto found = std::find_if(above.rbegin(), above.rend(), names);
+  if (found == above.rend()) found = std::find_if(above.rbegin(), above.rend(), spans);
   return found == above.rend() ? "" : cell(*found, column);
 }
 

@@ -133,6 +133,13 @@ def test_lists_as_tools_export_them(export, comma, end):
     assert reverie.Dataset("train.csv").labels == [label for _, label in rows]
 
 
+def test_one_hot_rows_under_a_row_of_units_and_as_numpy_writes_them():
+    rows = flat(".")
+    lines = [f"{stem}.png," + ",".join(f"{n == label:e}" for n in NAMES) for stem, label in rows]
+    path = table("list.csv", "filename,cat,dog,fox", ",-,-,-", *lines)
+    assert reverie.Dataset(path).labels == [label for _, label in rows]
+
+
 def test_label_studios_json():
     def entry(stem, label):
         result = [{"type": "choices", "value": {"choices": [label]}}]
