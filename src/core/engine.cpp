@@ -9,7 +9,7 @@
 namespace reverie {
 namespace {
 
-at::Device resolve_device(const std::string& name) {
+at::Device resolve_device(const std::string& name, int64_t rank) {
   if (name == "cpu") return at::kCPU;
   std::optional<int> index;
   if (name == "cuda") index = 0;
@@ -21,6 +21,7 @@ at::Device resolve_device(const std::string& name) {
   if (*index >= static_cast<int>(at::getNumGPUs())) {
     fail("device '{}' does not exist; this machine has {} GPUs", name, at::getNumGPUs());
   }
+  if (name == "cuda") index = static_cast<int>(rank % static_cast<int64_t>(at::getNumGPUs()));
   return {at::kCUDA, static_cast<at::DeviceIndex>(*index)};
 }
 
@@ -45,7 +46,7 @@ at::ScalarType resolve_precision(const std::string& name, at::Device device) {
 
 Engine::Engine(Runtime runtime)
     : runtime_(std::move(runtime)),
-      device_(resolve_device(runtime_.device)),
+      device_(resolve_device(runtime_.device, rank())),
       activations_(resolve_precision(runtime_.precision, device_)) {
   if (runtime_.threads < 0 || runtime_.threads > 1024) {
     fail<UsageError>("threads must be from 0 to 1024, not {}", runtime_.threads);

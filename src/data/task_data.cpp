@@ -29,7 +29,11 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   const ImageList& list = dataset_.images();
   const std::vector<ImageList::Item> listed = list.labelled_items();
   const int64_t total = std::ssize(listed);
-  if (total * shape.values() <= memory_bytes) {
+  // Ranks may differ in memory and threads, and must still make the same calls.
+  const Tensor votes = index_tensor({total * shape.values() > memory_bytes ? 1 : 0, images_per_pass(shape)});
+  engine.sum_over_ranks({votes});
+  images_per_batch_ = votes[1].item<int64_t>() / engine.ranks();
+  if (votes[0].item<int64_t>() == 0) {
     pixels_ = at::empty({total, shape.height, shape.width, shape.channels}, at::kByte);
   }
 
@@ -73,7 +77,7 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
 
 Tensor TaskData::read_all(const std::vector<ImageList::Item>& listed) {
   const int64_t total = std::ssize(listed);
-  const int64_t step = images_per_pass(shape_);
+  const int64_t step = images_per_batch_;
   const int64_t readers = pixels_.defined() ? 1 : engine_.ranks();
   Tensor hashes = at::zeros({total, sizeof(Hashes) / sizeof(int64_t)}, at::kLong);
   auto* hash = static_cast<Hashes*>(hashes.mutable_data_ptr());
@@ -188,13 +192,9 @@ Batch TaskData::batch(const Tensor& indices) const {
   return {upload(read.pixels, device), labels};
 }
 
-int64_t TaskData::images_per_batch() const {
-  return images_per_pass(shape_);
-}
-
 std::vector<Tensor> TaskData::shard(const Tensor& indices) const {
   if (indices.numel() == 0) return {};
-  std::vector<Tensor> parts = indices.split(images_per_pass(shape_) * engine_.ranks());
+  std::vector<Tensor> parts = indices.split(images_per_batch_ * engine_.ranks());
   for (Tensor& part : parts) part = part.tensor_split(engine_.ranks())[engine_.rank()];
   return parts;
 }
@@ -207,7 +207,7 @@ void TaskData::for_each_batch(const std::string& phase,
 void TaskData::for_each_batch(const std::string& phase, const Tensor& indices,
                               const std::function<void(const Batch&)>& visit) const {
   int64_t done = 0;
-  for (const Tensor& part : indices.split(images_per_pass(shape_))) {
+  for (const Tensor& part : indices.split(images_per_batch_)) {
     visit(batch(part));
     done += part.size(0);
     engine_.report({phase, done, indices.size(0)});

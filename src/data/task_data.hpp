@@ -67,7 +67,7 @@ class TaskData {
   Batch batch(const Tensor& indices) const;
 
   /// How many images to read at a time.
-  int64_t images_per_batch() const;
+  int64_t images_per_batch() const { return images_per_batch_; }
 
   /// This rank's share of `indices`, in batches. All ranks get as many, so some may be empty.
   std::vector<Tensor> shard(const Tensor& indices) const;
@@ -97,6 +97,7 @@ class TaskData {
   ImageShape shape_;
   const Engine& engine_;
   std::vector<ImageList::Item> items_;
+  int64_t images_per_batch_ = 0;
   Tensor pixels_;
   Tensor labels_;
   Tensor image_fingerprints_;

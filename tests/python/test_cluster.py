@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from backbones import resnet, write_backbone
 from helpers import COMMAND, command, flags, task, tiny, write_classes
 from safetensors.numpy import load_file
 
@@ -96,3 +97,15 @@ def test_run_shares_its_grid():
     done = command("run", "plan.toml", "--out", "out", "--format=csv", program=MPIRUN)
     assert done.stderr.count("task 1 of 2") == 3
     assert done.stdout.count("own,naive,3,accuracy") == 1
+
+
+def test_ranks_with_unequal_threads_count_every_image_once():
+    images, labels = task("ab", 20, shape=(8, 8))
+    np.savez("data.npz", x=images, y=labels)
+    words = ["learn", "model", "data.npz", "--backbone", write_backbone("net", resnet())]
+    words += ["--set=size=224", "--precision=fp32"]
+    ranks = [["-n", 1, "env", f"OMP_NUM_THREADS={count}", COMMAND, *words] for count in (1, 8)]
+    command(*ranks[0], ":", *ranks[1], program=MPIRUN[:-3], timeout=300)
+    command("learn", "alone", *words[2:])
+    one, two = load_file("alone"), load_file("model")
+    np.testing.assert_allclose(two["statistics.means"], one["statistics.means"], atol=1e-4)
