@@ -18,6 +18,7 @@ test: build/build.ninja
 
 bench: build/build.ninja
 	$(BUILD) --target reverie_cli reverie_case
+	$(BIN)/pip install --quiet openvino nncf onnx
 	$(BIN)/python bench/speed.py
 
 reference: all

@@ -106,8 +106,9 @@ void run(const std::string& name, const fs::path& folder) {
   } else if (name == "predict-one") {
     time_calls(
         [learner = Learner::load(dfgr), image = noise(1, 0, 1, 32)] { learner.predict(image); });
-  } else if (name == "photos") {
-    time_calls([&, learner = Learner::load(folder / "photos.reverie")] {
+  } else if (name == "photos" || name == "quick-photos") {
+    const fs::path model = folder / (name == "photos" ? "photos.reverie" : "quick.reverie");
+    time_calls([&, learner = Learner::load(model)] {
       learner.predict(Dataset::open(folder / "photos"));
     });
   } else {

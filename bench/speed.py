@@ -24,7 +24,7 @@ GIGAFLOP = {
     "replay-step": 64 * 3 * 0.168 + 32 * 0.187,
     "ewgn-step": 32 * 3 * 2 * 33 * 103189 / 1e9,
     "predict-one": 0.168,
-    "photos": PHOTOS * 11.65,
+    "photos": PHOTOS * 12.25,
     "start": 0.168,
 }
 TUNED = {
@@ -53,8 +53,9 @@ def environment(style: str) -> dict[str, str]:
     return {
         **os.environ,
         **extra,
-        "PYTHONPATH": str(Path(__file__).parent),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path[1:]]),
         "PYTHONWARNINGS": "ignore",
+        "CI": "true",  # Keeps OpenVINO and NNCF from sending telemetry.
     }
 
 
@@ -116,7 +117,6 @@ def write_photos(folder: Path) -> None:
 
 def prepare_photos(folder: Path) -> None:
     write_photos(folder)
-    # The exported file takes the size of the first task's images, which must be the network's.
     np.savez(
         folder / "first.npz",
         x=np.random.default_rng(0).integers(0, 256, (4, 224, 224, 3), np.uint8),
@@ -125,6 +125,7 @@ def prepare_photos(folder: Path) -> None:
     model = folder / "photos.reverie"
     for words in (
         ("learn", model, folder / "first.npz"),
+        ("learn", folder / "quick.reverie", folder / "first.npz", "--budget", "quick"),
         ("export", model, "--out", folder / "photos.onnx"),
     ):
         subprocess.run([REVERIE, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
@@ -142,10 +143,14 @@ def contestants(case: str, folder: Path, styles: list[str]) -> Mapping[str, Work
             for style in styles
             if style != "compiled"  # Compiling for one image only loses time.
         }
+    ours = {"reverie": case}
     if case == "photos":
         prepare_photos(folder)
-        styles = [*styles, "onnx"]
-    return {"reverie": Worker([BUILD / "bin/reverie_case", case, folder], "reverie")} | {
+        styles = [*styles, "onnx", "onnx_int8", "openvino", "openvino_int8"]
+        ours["quick"] = "quick-photos"
+    return {
+        name: Worker([BUILD / "bin/reverie_case", work, folder], "reverie") for name, work in ours.items()
+    } | {
         style: Worker([sys.executable, "-m", "twins.worker", case, style, folder], style)
         for style in styles
     }
@@ -163,8 +168,15 @@ def measure(
     result |= {f"{name}_peak_mb": each.finish() for name, each in players.items()}
     result["uncompiled_ms"] = times["tuned"]
     result["tuned_ms"] = min(times[style] for style in styles if style in times)
-    result["over_eager"] = times["eager"] / times["reverie"]
-    result["over_tuned"] = result["tuned_ms"] / times["reverie"]
+    tuned = min((style for style in styles[1:] if style in times), key=times.__getitem__)
+    best = min(times.keys() - {"reverie", "quick"}, key=times.__getitem__)
+    result["best_peer_ms"] = times[best]
+    ratios = {"over_eager": ("eager", "reverie"), "over_tuned": (tuned, "reverie"), "over_best_peer": (best, "reverie")}
+    if "quick" in times:
+        ratios["quick_over_best_peer"] = (best, "quick")
+    for name, (peer, ours) in ratios.items():
+        each = [turn[peer] / turn[ours] for turn in turns[1:]]
+        result |= {name: times[peer] / times[ours], f"{name}_low": min(each), f"{name}_high": max(each)}
     result["share_of_peak"] = 1000 * GIGAFLOP[case] / times["reverie"] / peak
     return {name: round(value, 3) for name, value in result.items()}
 

@@ -1,4 +1,4 @@
-"""DINOv2 from its published tensors, with the shortcuts that Reverie takes too."""
+"""DINOv2 from its published tensors, read at the layers that Reverie reads."""
 
 import torch
 import torch.nn.functional as F
@@ -9,6 +9,8 @@ from .dfgr import Weights
 MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 DEVIATION = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
 LAYERS = 12
+TAPPED = (6, 9, 12)
+DETAIL = 0.4
 
 
 def linear(weight: Tensor, bias: Tensor) -> nn.Linear:
@@ -27,7 +29,6 @@ class Block(nn.Module):
     def __init__(self, w: Weights, index: int, fused_attention: bool) -> None:
         super().__init__()
         at = f"encoder.layer.{index}"
-        self.last = index == LAYERS - 1
         self.fused_attention = fused_attention
 
         def scaled(name: str, scale: str) -> nn.Linear:
@@ -52,8 +53,6 @@ class Block(nn.Module):
         else:
             mixed = ((q / 8) @ k.mT).softmax(-1) @ v
         x = x + self.output(mixed.transpose(1, 2).flatten(2))
-        if self.last:
-            x = x[:, 0]
         result: Tensor = x + self.down(F.gelu(self.up(self.norm2(x))))
         return result
 
@@ -69,13 +68,18 @@ class Classifier(nn.Module):
         grid = F.interpolate(trained[1:].t().reshape(1, -1, 37, 37), 16, mode="bicubic")
         self.positions = grid[0].flatten(1).t().contiguous()
         self.token = w["embeddings.cls_token"] + trained[0]
-        blocks = [Block(w, index, fused_attention) for index in range(LAYERS)]
-        self.blocks = nn.Sequential(*blocks, layer_norm(w, "layernorm"))
+        self.blocks = nn.ModuleList(Block(w, index, fused_attention) for index in range(LAYERS))
+        self.norm = layer_norm(w, "layernorm")
         self.head = linear(model["head.weight"], model["head.bias"])
 
     def forward(self, pixels: Tensor) -> Tensor:
         x = ((pixels / 255 - MEAN) / DEVIATION).unfold(2, 14, 14).unfold(3, 14, 14)
         x = self.patches(x.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2)) + self.positions
-        x = self.blocks(torch.cat([self.token.expand(len(x), 1, -1), x], 1))
-        logits: Tensor = self.head(F.normalize(x))
+        x = torch.cat([self.token.expand(x.shape[0], 1, -1), x], 1)
+        taps: list[Tensor] = []
+        for depth, block in enumerate(self.blocks, 1):
+            x = block(x)
+            if depth in TAPPED:
+                taps = [F.normalize(self.norm(v)) for v in (x[:, 0], x[:, 1:].mean(1))] + taps
+        logits: Tensor = self.head(torch.cat([taps[0], DETAIL * torch.cat(taps[1:], 1)], 1))
         return logits.float().softmax(1)

@@ -1,7 +1,8 @@
 """One case in one style: worker.py CASE STYLE FOLDER. Each line of input asks for a timed round.
 
 The styles are `eager` (fp32), `tuned` (bf16 where the processor has it, channels-last, fused Adam,
-frozen weights), `compiled` (that, under torch.compile) and `onnx` (ONNX Runtime).
+frozen weights), `compiled` (that, under torch.compile), and for photos `onnx`, `openvino` and their
+`_int8` forms.
 """
 
 import os
@@ -18,7 +19,7 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
 
-from . import dfgr, dinov2, ewgn
+from . import dfgr, dinov2, engines, ewgn
 
 Work = Callable[[], object]
 HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
@@ -59,8 +60,6 @@ class Twin:
 
     def generator_step(self) -> Work:
         w = self.load("dfgr.reverie")
-        if not self.tuned:
-            trainable(w, "classifier")  # The authors leave it so.
         loss = self.fast(lambda labels, noise: dfgr.generator_loss(w, labels, noise, self.tuned))
         return self.stepper(
             trainable(w, "generator"), lambda: loss(torch.randint(6, (128,)), torch.randn(128, 112))
@@ -122,10 +121,17 @@ class Twin:
             image = Image.open(path)
             if self.tuned:
                 image.draft("RGB", (448, 448))
-            return np.asarray(image.convert("RGB").resize((224, 224), Image.Resampling.BILINEAR))
+            return np.asarray(image.convert("RGB").resize((224, 224), Image.Resampling.BICUBIC))
 
-        predict = self.onnx() if self.style == "onnx" else self.dinov2()
+        int8 = self.style.endswith("_int8")
         batch = 4 if self.tuned else 16
+        if self.style.startswith("onnx"):
+            predict = engines.onnx_runtime(self.folder / "photos.onnx", int8)
+        elif self.style.startswith("openvino"):
+            sample = [decode(path) for path in paths]
+            predict, batch = engines.openvino(self.classifier(True), sample, int8), len(paths)
+        else:
+            predict = self.dinov2()
 
         def work() -> object:
             images = np.stack(list((pool.map if self.tuned else map)(decode, paths)))
@@ -135,35 +141,32 @@ class Twin:
 
         return work
 
-    def dinov2(self) -> Callable[[Any], Any]:
+    def classifier(self, fused_attention: bool) -> torch.nn.Module:
         backbone = load_file(os.environ["DINOV2_WEIGHTS"])
+        return dinov2.Classifier(backbone, self.load("photos.reverie"), fused_attention).eval()
+
+    def dinov2(self) -> Callable[[Any], Any]:
         narrow = self.tuned and HAS_BF16
         # Without AMX, the fused attention kernel is the slower one in bf16.
-        network = dinov2.Classifier(backbone, self.load("photos.reverie"), not narrow).eval()
+        network = self.classifier(not narrow)
         for layer in network.modules():
             if narrow and isinstance(layer, torch.nn.Linear):
                 layer.bfloat16()
         predict = self.fast(network)
         return lambda images: predict(torch.from_numpy(images).permute(0, 3, 1, 2))
 
-    def onnx(self) -> Callable[[Any], Any]:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        session = onnxruntime.InferenceSession(self.folder / "photos.onnx", options)
-        return lambda images: session.run(None, {"images": images})[0]
-
 
 def main() -> None:
     case, style, folder = sys.argv[1:]
+    times = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # The engines' logs must not come between the times.
     work = getattr(Twin(style, Path(folder)), case.replace("-", "_"))()
     for _ in sys.stdin:
         start, rounds = time.perf_counter(), 0
         while rounds == 0 or time.perf_counter() - start < 0.5:
             work()
             rounds += 1
-        print(1000 * (time.perf_counter() - start) / rounds, flush=True)
+        print(1000 * (time.perf_counter() - start) / rounds, file=times, flush=True)
 
 
 if __name__ == "__main__":

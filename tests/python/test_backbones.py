@@ -56,11 +56,21 @@ def test_a_model_learned_in_one_precision_answers_in_another():
 
 
 def test_adapters_are_kept_where_held_out_images_gain():
-    settings = {"backbone.layers": "c12", "adapter.rate": 0.03}
-    adapted, plain = (learned("0123578", settings=settings | more) for more in ({}, NEVER))
+    """The classes differ by a faint pattern, which the frozen features hardly show."""
+
+    def faint(seed):
+        random = np.random.default_rng(seed)
+        grounds = random.integers(20, 235, (400, 4, 4)).repeat(4, 1).repeat(4, 2)
+        labels = np.arange(400) % 2
+        stripes = 6 * (2 * labels[:, None, None] - 1) * (-1) ** np.arange(16)
+        return reverie.Dataset((grounds + stripes).astype(np.uint8), labels)
+
+    settings = {"backbone.layers": "c12", "adapter.rate": 0.02}
+    adapted, plain = (learned(settings=settings | more) for more in ({}, NEVER))
+    for learner in adapted, plain:
+        learner.learn(faint(0))
     assert is_adapted(adapted)
-    tests = shown("0123578", "t10k", 100)
-    assert adapted.evaluate(tests)["accuracy"] > plain.evaluate(tests)["accuracy"] + 0.03
+    assert adapted.evaluate(faint(1))["accuracy"] > plain.evaluate(faint(1))["accuracy"] + 0.03
 
 
 @pytest.mark.parametrize(
