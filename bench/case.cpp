@@ -108,9 +108,8 @@ void run(const std::string& name, const fs::path& folder) {
         [learner = Learner::load(dfgr), image = noise(1, 0, 1, 32)] { learner.predict(image); });
   } else if (name == "photos" || name == "quick-photos") {
     const fs::path model = folder / (name == "photos" ? "photos.reverie" : "quick.reverie");
-    time_calls([&, learner = Learner::load(model)] {
-      learner.predict(Dataset::open(folder / "photos"));
-    });
+    time_calls(
+        [&, learner = Learner::load(model)] { learner.predict(Dataset::open(folder / "photos")); });
   } else {
     fail<UsageError>("unknown case '{}'", name);
   }

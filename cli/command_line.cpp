@@ -409,7 +409,7 @@ int execute(int count, char** words) {
     }
     stop_gently_on_signals();
     // Once a model has changed, the status must say so, whatever becomes of the printout.
-    const bool changes = std::ranges::count(kChangingCommands, command) > 0 ||
+    const bool changes = std::ranges::contains(kChangingCommands, command) ||
                          (command == classes && changes_classes(arguments));
     if (changes) std::signal(SIGPIPE, SIG_IGN);
     const int status = command == nullptr ? 0 : command(arguments, console);

@@ -18,7 +18,7 @@ std::string shown(const Metric& metric) {
 
 std::vector<std::string> columns_for_people(const std::vector<Summary>& summaries) {
   const bool two_tasks = std::ranges::all_of(summaries, [](const Summary& summary) {
-    return std::ranges::count(summary.metrics, "a_test", &Metric::name) > 0;
+    return std::ranges::contains(summary.metrics, "a_test", &Metric::name);
   });
   if (!two_tasks) return {"accuracy", "balanced_accuracy", "forgetting", "seconds", "bytes"};
   return {"a_train",      "a_test",    "b_test_before", "b_train", "b_test",

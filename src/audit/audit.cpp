@@ -66,7 +66,7 @@ std::vector<std::string> audited_classes(const Model& model, const Dataset& trai
   std::vector<std::string> shared;
   const std::vector<ClassCount> others = held_out.classes();
   for (const ClassCount& each : training.classes()) {
-    if (std::ranges::count(others, each.name, &ClassCount::name) > 0) shared.push_back(each.name);
+    if (std::ranges::contains(others, each.name, &ClassCount::name)) shared.push_back(each.name);
   }
   const std::vector<std::string>& known = model.record.classes;
   return std::ranges::find_first_of(shared, known) != shared.end() ? known : shared;

@@ -35,7 +35,7 @@ std::optional<std::int64_t> control_group_limit(const std::filesystem::path& roo
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
     const bool is_unified = controllers.empty();
-    if (!is_unified && std::ranges::count(split(controllers, ','), "memory") == 0) continue;
+    if (!is_unified && !std::ranges::contains(split(controllers, ','), "memory")) continue;
     const std::filesystem::path top = root / "sys/fs/cgroup" / controllers;
     // A group is held to its ancestors' limits too, and a container sees its own at the top.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
@@ -73,7 +73,8 @@ std::int64_t available_memory(c10::Device device) {
   return std::max<std::int64_t>(bytes, 0);
 }
 
-void require_memory(double bytes, const std::string& what, const std::string& advice, c10::Device device) {
+void require_memory(double bytes, const std::string& what, const std::string& advice,
+                    c10::Device device) {
   constexpr double kNotWorthChecking = 1 << 26;
   if (bytes < kNotWorthChecking) return;
   const auto available = static_cast<double>(available_memory(device));

@@ -17,6 +17,7 @@ std::optional<std::int64_t> control_group_limit(const std::filesystem::path& roo
 std::int64_t available_memory(c10::Device device = c10::kCPU);
 
 /// Throws if `bytes` more would not fit. `what` names the job, and `advice` says how to shrink it.
-void require_memory(double bytes, const std::string& what, const std::string& advice, c10::Device device = c10::kCPU);
+void require_memory(double bytes, const std::string& what, const std::string& advice,
+                    c10::Device device = c10::kCPU);
 
 }  // namespace reverie

@@ -56,7 +56,7 @@ OptionTable& OptionTable::add(std::string name, std::string& field,
   fields_.push_back({{std::move(name), "", std::move(range), std::move(help)},
                      [&field] { return field; },
                      [&field, choices = std::move(choices)](const std::string& text) {
-                       if (!choices.empty() && std::ranges::count(choices, text) == 0) return false;
+                       if (!choices.empty() && !std::ranges::contains(choices, text)) return false;
                        field = text;
                        return true;
                      }});

@@ -69,7 +69,7 @@ std::size_t letter_length(std::string_view text) {
 std::string suggest(std::string_view wrong, const std::vector<std::string>& names) {
   if (names.empty()) return "there are none";
   const auto distance = [&](const std::string& name) {
-    const bool is_part = wrong.size() > 3 && name.find(wrong) != std::string::npos;
+    const bool is_part = wrong.size() > 3 && name.contains(wrong);
     return std::min(edit_distance(wrong, name), is_part ? 2 : std::string::npos);
   };
   const std::string& nearest = *std::ranges::min_element(names, {}, distance);

@@ -108,8 +108,7 @@ class Layout {
     const auto rank = [&](const std::string& list) {
       const std::string_view name = without_extension(file_name(list));
       const std::optional<SplitName> split = split_name(name);
-      return std::tuple(is_one_of(extension(list), {".csv", ".tsv"}),
-                        name.find("submission") == std::string_view::npos,
+      return std::tuple(is_one_of(extension(list), {".csv", ".tsv"}), !name.contains("submission"),
                         split && split->part == clues_.part);
     };
     if (near.empty()) return "";

@@ -69,7 +69,7 @@ void ImageList::unify_numbers(const std::vector<std::string>& known) {
   std::string example;
   for (std::string& name : names) {
     const std::string_view usual = spellings.at(without_zero_fraction(name));
-    if (usual == name || std::ranges::count(known, name) > 0) continue;
+    if (usual == name || std::ranges::contains(known, name)) continue;
     example = fmt::format("'{}' is taken as the class '{}'", name, usual);
     name = usual;
   }

@@ -19,9 +19,7 @@ bool is_set(const std::string& text) {
 /// The classes that a cell would hold if it held several.
 std::vector<std::string> pieces_of(std::string text) {
   std::ranges::replace_if(
-      text,
-      [](char letter) { return std::string_view(",;|").find(letter) != std::string_view::npos; },
-      ' ');
+      text, [](char letter) { return std::string_view(",;|").contains(letter); }, ' ');
   std::vector<std::string> pieces;
   for (const std::string_view piece : split(text, ' ')) {
     if (!piece.empty()) pieces.emplace_back(piece);
@@ -173,7 +171,8 @@ class ClassReader {
     Columns columns = all;
     std::erase_if(columns, [&](std::size_t column) {
       return table_.header(column).empty() || !all_cells(column, [](const std::string& text) {
-               return is_set(text) || parse_number<double>(text) == 0 || is_one_of(text, {"false", ""});
+               return is_set(text) || parse_number<double>(text) == 0 ||
+                      is_one_of(text, {"false", ""});
              });
     });
     std::set<std::string> headers;

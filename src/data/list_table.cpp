@@ -73,7 +73,7 @@ Json flattened(const Json& record) {
     if (annotation.value("was_cancelled", false)) continue;
     for (const Json& result : annotation.value("result", Json::array())) {
       for (const Json& choice : result.value("/value/choices"_json_pointer, Json::array())) {
-        if (std::ranges::count(choices, choice) == 0) choices.push_back(choice);
+        if (!std::ranges::contains(choices, choice)) choices.push_back(choice);
       }
     }
   }

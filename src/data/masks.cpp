@@ -96,7 +96,7 @@ std::vector<std::string> take_masks(std::vector<std::string>& images, const File
     for (const std::size_t i : members) is_mask[i] = true;
   }
   std::vector<std::string> masks;
-  if (std::ranges::count(is_mask, false) == 0) return masks;
+  if (!std::ranges::contains(is_mask, false)) return masks;
   std::vector<std::string> photos;
   for (std::size_t i = 0; i < images.size(); ++i)
     (is_mask[i] ? masks : photos).push_back(std::move(images[i]));

@@ -81,7 +81,7 @@ NpyArray parse_npy(const ByteReader& reader) {
     }
     return array;
   }
-  const bool by_columns = header.find("'fortran_order': True") != std::string::npos;
+  const bool by_columns = header.contains("'fortran_order': True");
   std::vector<int64_t> strides(array.shape.size());
   for (int64_t step = 1, i = 0; i < std::ssize(strides); ++i) {
     const int64_t axis = by_columns ? i : std::ssize(strides) - 1 - i;

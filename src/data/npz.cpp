@@ -31,7 +31,7 @@ std::vector<Part> parts_among(const std::vector<std::string>& entries) {
     parts.push_back({part, part + "_images", part + "_labels"});
   }
   std::erase_if(parts, [&](const Part& part) {
-    return std::ranges::count(entries, part.images + ".npy") == 0;
+    return !std::ranges::contains(entries, part.images + ".npy");
   });
   return parts;
 }
@@ -112,7 +112,7 @@ ImageList read_npz(const fs::path& path, const std::string& part, bool part_is_d
         chosen->images == kFeatures ? vectors_as_pixels(array.values) : samples_of(array.values);
   });
   std::vector<std::string> labels(pixels.size(0));
-  const bool labelled = std::ranges::count(entries, chosen->labels + ".npy") > 0;
+  const bool labelled = std::ranges::contains(entries, chosen->labels + ".npy");
   if (labelled) {
     with_array(chosen->labels,
                [&](const NpyArray& array) { labels = labels_of(array, pixels.size(0)); });

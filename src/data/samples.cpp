@@ -60,7 +60,7 @@ void check_choice(const char* name, const std::vector<int>& chosen, const std::v
 }  // namespace
 
 bool PixelRule::has_own_range() const {
-  return range && (type.empty() || std::ranges::count(usual_ranges(type), *range) == 0);
+  return range && (type.empty() || !std::ranges::contains(usual_ranges(type), *range));
 }
 
 PixelRule PixelRule::with(const PixelOptions& options, bool is_fixed) const {

@@ -30,7 +30,8 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   const std::vector<ImageList::Item> listed = list.labelled_items();
   const int64_t total = std::ssize(listed);
   // Ranks may differ in memory and threads, and must still make the same calls.
-  const Tensor votes = index_tensor({total * shape.values() > memory_bytes ? 1 : 0, images_per_pass(shape)});
+  const Tensor votes =
+      index_tensor({total * shape.values() > memory_bytes ? 1 : 0, images_per_pass(shape)});
   engine.sum_over_ranks({votes});
   images_per_batch_ = votes[1].item<int64_t>() / engine.ranks();
   if (votes[0].item<int64_t>() == 0) {

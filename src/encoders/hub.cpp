@@ -51,11 +51,11 @@ bool is_hash(const std::string& text) {
 /// Whether it is safe as part of a path and of a URL.
 bool is_plain_path(const std::string& name) {
   const auto allowed = [](unsigned char letter) {
-    return letter < 0x80 && (std::isalnum(letter) != 0 ||
-                             std::string_view("._-/").find(letter) != std::string::npos);
+    return letter < 0x80 &&
+           (std::isalnum(letter) != 0 || std::string_view("._-/").contains(letter));
   };
   return std::ranges::all_of(name, allowed) && name.find_first_of("./") != 0 &&
-         !name.ends_with('/') && name.find("..") == std::string::npos;
+         !name.ends_with('/') && !name.contains("..");
 }
 
 bool is_offline() {

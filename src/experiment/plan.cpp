@@ -15,9 +15,8 @@ constexpr std::size_t kMaxVariants = 10000;
 /// A path is relative to the experiment file. A name such as "mnist:train" stays as it is.
 std::string locate(const std::string& source, const fs::path& folder) {
   std::error_code ignored;
-  const bool known = source.find(':') != std::string::npos &&
-                     source.find(".npz:") == std::string::npos &&
-                     !fs::exists(folder / source, ignored);
+  const bool known =
+      source.contains(':') && !source.contains(".npz:") && !fs::exists(folder / source, ignored);
   return known ? source : (folder / source).string();
 }
 
@@ -161,7 +160,7 @@ void add_name(std::vector<std::string>& names, const std::string& name, const To
 /// Keeps all if none of them is named.
 template <class Named>
 void keep_named(std::vector<Named>& all, const std::vector<std::string>& names) {
-  const auto unnamed = [&](const Named& each) { return std::ranges::count(names, each.name) == 0; };
+  const auto unnamed = [&](const Named& each) { return !std::ranges::contains(names, each.name); };
   if (!std::ranges::all_of(all, unnamed)) std::erase_if(all, unnamed);
 }
 
@@ -197,7 +196,7 @@ Plan read(const TomlEntry& root, const fs::path& folder, const ExperimentOptions
   }
   if (plan.variants.empty()) root.refuse("needs 'methods' or a [[variant]]");
   for (const std::string& name : options.only) {
-    if (std::ranges::count(variant_names, name) + std::ranges::count(stream_names, name) > 0)
+    if (std::ranges::count(variant_names, name) + std::ranges::contains(stream_names, name))
       continue;
     variant_names.insert(variant_names.end(), stream_names.begin(), stream_names.end());
     fail<UsageError>("the experiment has no variant or stream '{}'; {}", name,

@@ -111,7 +111,7 @@ std::vector<std::string> Learner::forget(const std::vector<std::string>& tags) {
   for (const TagInfo& tag : info().tags) known.push_back(tag.name);
   std::set<std::string> gone;
   for (const std::string& tag : tags) {
-    if (std::ranges::count(known, composed(tag)) == 0)
+    if (!std::ranges::contains(known, composed(tag)))
       fail<UsageError>("the model has no tag '{}'; {}", tag, suggest(tag, known));
     gone.insert(composed(tag));
   }

@@ -23,7 +23,7 @@ std::string skeleton(const std::string& name) {
   const std::string loose = loose_name(name);
   std::string kept;
   for (std::size_t i = 0; i < loose.size(); ++i) {
-    const bool separates = std::string_view(" -_.'").find(loose[i]) != std::string_view::npos;
+    const bool separates = std::string_view(" -_.'").contains(loose[i]);
     const bool before_number = i + 1 < loose.size() && is_digit(loose[i + 1]);
     if (!separates || (before_number && (i == 0 || is_digit(loose[i - 1])))) kept += loose[i];
   }

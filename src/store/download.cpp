@@ -110,7 +110,7 @@ class Transfer {
                                             cause.empty() ? "" : fmt::format(" ({})", cause));
     constexpr std::array<long, 6> kPassing = {408, 429, 500, 502, 503, 504};
     const std::chrono::seconds asked(get<curl_off_t>(CURLINFO_RETRY_AFTER));
-    if (std::ranges::count(kPassing, status()) == 0 || asked > kMostRetryAfter)
+    if (!std::ranges::contains(kPassing, status()) || asked > kMostRetryAfter)
       throw HttpError(message, status());
     throw PassingError(
         message, all.contains("retry-after") ? std::optional<milliseconds>(asked) : std::nullopt);

@@ -93,13 +93,13 @@ fs::path write_target(const fs::path& path) {
 }
 
 void check_output(const fs::path& path, std::initializer_list<std::string_view> extensions) {
-  if (std::ranges::count(extensions, ascii_lower(path.extension().string())) == 0) {
+  if (!std::ranges::contains(extensions, ascii_lower(path.extension().string()))) {
     fail<UsageError>("'{}' must end in {}", path.string(), *extensions.begin());
   }
   refuse_tensor_file(path);
   const fs::path target = write_target(path);
   if (fs::exists(target) &&
-      std::ranges::count(extensions, ascii_lower(target.extension().string())) == 0) {
+      !std::ranges::contains(extensions, ascii_lower(target.extension().string()))) {
     fail("'{}' is a link to '{}', which this would replace; choose another name", path.string(),
          target.string());
   }

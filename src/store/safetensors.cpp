@@ -71,7 +71,7 @@ Tensor parse_tensor(const std::string& name, const Json& entry, const Tensor& da
     valid =
         valid && size >= 0 && !__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
   }
-  if (std::ranges::count(shape, 0) > 0) bytes = 0;
+  if (std::ranges::contains(shape, 0)) bytes = 0;
   if (!valid || bytes != end - begin) fail("tensor '{}' does not fit its place in the file", name);
   if (bytes == 0) return at::empty(shape, type->second);
   const Tensor own = data.slice(0, begin, end);

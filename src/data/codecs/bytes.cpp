@@ -54,7 +54,7 @@ std::string decode_text_file(const std::string& bytes) {
   const GlibText text(g_convert(bytes.data(), std::ssize(bytes), "UTF-8", wide ? "UTF-16" : "UTF-8",
                                 nullptr, nullptr, nullptr),
                       g_free);
-  if (!text || (!wide && bytes.find('\0') != std::string::npos)) {
+  if (!text || (!wide && bytes.contains('\0'))) {
     fail("it is not UTF-8 text; save it as \"CSV UTF-8\"");
   }
   const std::string_view decoded = text.get();

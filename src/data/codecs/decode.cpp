@@ -53,7 +53,7 @@ VImage converted(VImage image) {
 }
 
 bool is_one_of(const VImage& image, std::initializer_list<VipsInterpretation> spaces) {
-  return std::ranges::count(spaces, image.interpretation()) > 0;
+  return std::ranges::contains(spaces, image.interpretation());
 }
 
 VImage chosen_pages(const EncodedImage& file, const PixelRule& rule, int jpeg_shrink) {

@@ -31,7 +31,7 @@ std::string vips_message(const vips::VError& error) {
   vips_error_clear();
   std::vector<std::string_view> lines;
   for (const std::string_view line : split(message, '\n')) {
-    if (!line.empty() && lines.size() < kMostLines && std::ranges::count(lines, line) == 0)
+    if (!line.empty() && lines.size() < kMostLines && !std::ranges::contains(lines, line))
       lines.push_back(line);
   }
   return fmt::format("{}", fmt::join(lines, "; "));
