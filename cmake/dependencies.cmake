@@ -1,4 +1,4 @@
-# reverie_settings: the flags and header-only libraries of every target.
+# reverie_settings: the flags and small libraries of every target.
 add_library(reverie_settings INTERFACE)
 foreach(header fmt/format.h nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp sodium.h)
   string(MAKE_C_IDENTIFIER "REVERIE_${header}" folder)
@@ -7,7 +7,9 @@ foreach(header fmt/format.h nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp
 endforeach()
 target_include_directories(reverie_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(reverie_settings INTERFACE FMT_HEADER_ONLY XXH_INLINE_ALL)
+target_compile_definitions(reverie_settings INTERFACE XXH_INLINE_ALL)
+find_library(REVERIE_FMT fmt REQUIRED)  # As headers alone it would double each file's compile time.
+target_link_libraries(reverie_settings INTERFACE ${REVERIE_FMT})
 target_compile_options(reverie_settings INTERFACE
   -Wall -Wextra -fno-math-errno -fno-trapping-math $<$<BOOL:${REVERIE_WERROR}>:-Werror>)
 
