@@ -21,11 +21,14 @@ Residual upsampling_block(int64_t in, int64_t out, std::size_t condition,
                            initializer.spectral_linear(kEmbedding + kBlockNoise, channels),
                            condition};
   };
-  // One statement each: arguments are evaluated in no fixed order, and each draws numbers.
-  Network main = sequence(norm(in), LeakyRelu{}, Upsample{});
-  main = main + sequence(initializer.spectral_conv(in, out, 3, /*bias=*/false));
-  main = main + sequence(norm(out), LeakyRelu{});
-  main = main + sequence(initializer.spectral_conv(out, out, 3, /*bias=*/false));
+  // In braces, which fix the order in which the layers draw their numbers.
+  const Network main{{{norm(in)},
+                      {LeakyRelu{}},
+                      {Upsample{}},
+                      {initializer.spectral_conv(in, out, 3, /*bias=*/false)},
+                      {norm(out)},
+                      {LeakyRelu{}},
+                      {initializer.spectral_conv(out, out, 3, /*bias=*/false)}}};
   // The 1x1 shortcut is cheaper before its upsampling, and carries the block's one bias.
   return {main, sequence(initializer.spectral_conv(in, out, 1), Upsample{})};
 }
