@@ -23,7 +23,9 @@ def chosen(images: Images, encoded: list[str], layers: str) -> Images:
 
 def accuracy(images: Images, size: int, seed: int) -> float:
     pool, scored = images.split(VALIDATION_SHARE, np.random.default_rng(seed))
-    learner = reverie.Learner(settings={"estimate.share": 0, "backbone.width": WIDTH}, progress=False)
+    learner = reverie.Learner(
+        settings={"estimate.share": 0, "backbone.width": WIDTH}, progress=False
+    )
     learner.learn(pool.first(dict.fromkeys(np.unique(pool.y), size)).dataset())
     return float(learner.evaluate(scored.dataset())["balanced_accuracy"])
 

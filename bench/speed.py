@@ -149,7 +149,8 @@ def contestants(case: str, folder: Path, styles: list[str]) -> Mapping[str, Work
         styles = [*styles, "onnx", "onnx_int8", "openvino", "openvino_int8"]
         ours["quick"] = "quick-photos"
     return {
-        name: Worker([BUILD / "bin/reverie_case", work, folder], "reverie") for name, work in ours.items()
+        name: Worker([BUILD / "bin/reverie_case", work, folder], "reverie")
+        for name, work in ours.items()
     } | {
         style: Worker([sys.executable, "-m", "twins.worker", case, style, folder], style)
         for style in styles
@@ -171,12 +172,20 @@ def measure(
     tuned = min((style for style in styles[1:] if style in times), key=times.__getitem__)
     best = min(times.keys() - {"reverie", "quick"}, key=times.__getitem__)
     result["best_peer_ms"] = times[best]
-    ratios = {"over_eager": ("eager", "reverie"), "over_tuned": (tuned, "reverie"), "over_best_peer": (best, "reverie")}
+    ratios = {
+        "over_eager": ("eager", "reverie"),
+        "over_tuned": (tuned, "reverie"),
+        "over_best_peer": (best, "reverie"),
+    }
     if "quick" in times:
         ratios["quick_over_best_peer"] = (best, "quick")
     for name, (peer, ours) in ratios.items():
         each = [turn[peer] / turn[ours] for turn in turns[1:]]
-        result |= {name: times[peer] / times[ours], f"{name}_low": min(each), f"{name}_high": max(each)}
+        result |= {
+            name: times[peer] / times[ours],
+            f"{name}_low": min(each),
+            f"{name}_high": max(each),
+        }
     result["share_of_peak"] = 1000 * GIGAFLOP[case] / times["reverie"] / peak
     return {name: round(value, 3) for name, value in result.items()}
 

@@ -182,13 +182,23 @@ def factory(draw: Draw) -> Figures:
     }
 
 
-def whole(draw: Draw) -> Figures:
-    """All the images, in ten tasks or one for each class."""
-    tasks = [
-        draw.pool.of(each) for each in np.array_split(draw.classes, min(10, len(draw.classes)))
-    ]
+def in_ten_tasks(draw: Draw, images: Images) -> Figures:
+    tasks = [images.of(each) for each in np.array_split(draw.classes, min(10, len(draw.classes)))]
     result = draw.learned(*tasks).evaluate(draw.scored.dataset())
     return {"accuracy": result["balanced_accuracy"], "calibration": result["calibration_error"]}
+
+
+def whole(draw: Draw) -> Figures:
+    """All the images, in ten tasks or one for each class."""
+    return in_ten_tasks(draw, draw.pool)
+
+
+def long_tail(draw: Draw) -> Figures:
+    """As `whole`, with class sizes that fall evenly in log to a hundredth of the largest."""
+    largest = np.bincount(draw.pool.y).max()
+    sizes = np.geomspace(largest, largest / 100, len(draw.classes)).round().astype(int)
+    ranked = np.random.default_rng(draw.classes).permutation(draw.classes)
+    return in_ten_tasks(draw, draw.pool.first(dict(zip(ranked, sizes, strict=True))))
 
 
 def membership(draw: Draw) -> Figures:
@@ -225,6 +235,7 @@ CASES: dict[str, Callable[[Draw], Figures]] = {
         unknown,
         factory,
         whole,
+        long_tail,
         membership,
     )
 }
@@ -235,7 +246,10 @@ def main() -> None:
     parser.add_argument("sets", type=Path, nargs="+", help="files from stream_sets.py")
     parser.add_argument("--part", choices=["validation", "test"], default="validation")
     parser.add_argument(
-        "--cases", choices=CASES, nargs="+", default=[case for case in CASES if case != "whole"]
+        "--cases",
+        choices=CASES,
+        nargs="+",
+        default=[case for case in CASES if case not in ("whole", "long_tail")],
     )
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--sweep", help="an option and its values, as head.ridge=0.5,1,2")

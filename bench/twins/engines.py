@@ -51,7 +51,10 @@ def onnx_runtime(path: Path, int8: bool) -> Predict:
 
     if int8:
         quantize_dynamic(
-            path, path := path.with_name("int8.onnx"), op_types_to_quantize=["MatMul"], per_channel=True
+            path,
+            path := path.with_name("int8.onnx"),
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
         )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
