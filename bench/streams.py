@@ -1,7 +1,8 @@
 """Small, uneven and repeated updates on real sets that stream_sets.py has saved.
 
 Half of a set's classes, in a random order, are the first task. Figures are percentages, and the
-mean of the draws. `logistic` is a logistic regression on all the images at once: for photos, on the last layer.
+mean of the draws. `logistic` is a logistic regression on all the images at once: for
+photos, on the last layer.
 """
 
 import argparse

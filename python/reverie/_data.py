@@ -115,7 +115,7 @@ def _open(images: Images, names: list[str], channels: Channels, options: _Option
             return _core.Dataset.from_files([images], names)
         if names:
             raise UsageError(
-                "a data set or folder brings its own labels; Dataset(...).with_label(name) gives it one"
+                "a data set or folder brings its own labels; give it one with Dataset.with_label()"
             )
         if isinstance(images, str | os.PathLike):
             return _core.Dataset.open(images, *options)

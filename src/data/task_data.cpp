@@ -55,6 +55,7 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
     pixels_ = pixels_.to(engine.device());
   }
 
+  const bool is_first = class_names.empty();
   std::map<std::string, int64_t> known;
   for (const std::string& name : class_names) known.emplace(name, known.size());
   for (auto& [label, position] : positions) {
@@ -67,7 +68,8 @@ TaskData::TaskData(Dataset dataset, ImageShape shape, std::vector<std::string>& 
   for (const ImageList::Item& item : items_) labels.push_back(positions[item.label]);
   labels_ = index_tensor(labels);
   summarise(std::ssize(class_names));
-  if (classes_.size() > 1 && size() > 2 * std::ssize(classes_) &&
+  // Later tasks are read as the first was, so only that one can show a wrong choice.
+  if (classes_.size() > 1 && is_first && size() > 2 * std::ssize(classes_) &&
       (secrets_ == secrets_[0]).all().item<bool>()) {
     fail(
         "all {} images came out the same, so nothing tells their classes apart; if the picture is "

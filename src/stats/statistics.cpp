@@ -36,6 +36,25 @@ PackedRows packed(const std::vector<ClassPart>& parts, Tensor ClassPart::* field
   return PackedRows::of(at::cat(rows), index_tensor(counts));
 }
 
+/// Each group's principal axes, with the same scatter.
+PackedRows orthogonalised(const PackedRows& rows) {
+  constexpr int64_t kGroupsAtOnce = 256;
+  if (rows.scales.numel() == 0) return rows;
+  std::vector<Tensor> axes;
+  for (const Tensor& some : at::arange(rows.counts.size(0)).split(kGroupsAtOnce)) {
+    const PackedRows own = rows.select(some);
+    const int64_t most = std::max<int64_t>(1, own.counts.max().item<int64_t>());
+    const Tensor padded = own.padded(most);
+    const Tensor turns = std::get<1>(at::linalg_eigh(padded.bmm(padded.mT()).to(at::kDouble)));
+    axes.push_back(turns.flip(2)
+                       .mT()
+                       .to(at::kFloat)
+                       .bmm(padded)
+                       .index({at::arange(most) < own.counts.unsqueeze(1)}));
+  }
+  return PackedRows::of(at::cat(axes), rows.counts);
+}
+
 }  // namespace
 
 Statistics Statistics::of(const std::vector<ClassPart>& parts, int64_t features) {
@@ -87,6 +106,7 @@ Statistics Statistics::narrowed(int64_t count) const {
   Statistics first = *this;
   first.means = means.slice(1, 0, count).contiguous();
   for (const auto field : kRowSets) first.*field = (this->*field).narrowed(count);
+  first.directions = orthogonalised(first.directions);
   const double share = share_of_first(count);
   first.missed = missed * share;
   first.distances = distances * at::tensor({1.0, share, share * share});

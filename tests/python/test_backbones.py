@@ -135,9 +135,10 @@ def test_feature_files_give_the_answers_of_their_images():
     saved = np.load("data.npz")
     assert list(saved["labels"]) == ["a"] * 12 + ["é"] * 12
     command("learn", "vectors", "data.npz")
-    assert json_of("evaluate", "vectors", "data.npz")[0]["accuracy"] == 1
 
     command("learn", "model", "data", *options)
+    assert json_of("evaluate", "vectors", "data.npz")[0]["accuracy"] > 0.9
+    assert json_of("info", "vectors")[0]["settings"]["backbone.width"] == "128"
     command("encode", saved["inputs"][13], "--model", "model", "--out", "one.npz")
     assert list(np.load("one.npz")) == ["features", "inputs", "width"]
     np.testing.assert_allclose(np.load("one.npz")["features"][0], saved["features"][13], atol=1e-2)

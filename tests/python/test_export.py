@@ -87,7 +87,7 @@ def test_the_graph_keeps_the_models_range():
     learner.learn(samples, labels)
     learner.export("model.onnx")
     session = onnxruntime.InferenceSession("model.onnx")
-    (novelty,) = session.run(["novelty"], {"images": samples.astype(np.float32)})
+    (novelty,) = session.run(["novelty"], {"images": samples})
     np.testing.assert_allclose(novelty, learner.novelty(samples), rtol=0.02)
 
 
