@@ -70,7 +70,7 @@ def read(source: str, side: int) -> Images:
             return Images(saved["features"], np.unique(saved["labels"], return_inverse=True)[1])
     data = reverie.Dataset(source)
     if side:
-        x = data._core.pixels(side, side, 1).reshape(-1, side, side)
+        x: Array = data._core.pixels(side, side, 1).reshape(-1, side, side)
     else:
         x = reverie.Learner(backbone="facebook/dinov2-small").encode(data)
     return Images(x, np.unique(data.labels, return_inverse=True)[1])

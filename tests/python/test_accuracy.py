@@ -56,12 +56,13 @@ def test_confidence_and_estimates_match_the_accuracy(learner):
     result = score(learner, range(10))
     assert result["accuracy"] > 0.78
     assert result["calibration_error"] < 0.08
-    covered = [
-        each["estimate_low"]
-        <= result["per_class"][each["name"]]["accuracy"]
-        <= each["estimate_high"]
-        for each in learner.info()["classes"]
-    ]
+    covered = []
+    for each in learner.info()["classes"]:
+        truth = result["per_class"][each["name"]]
+        # The scored images are a sample too.
+        error = (truth["accuracy"] * (1 - truth["accuracy"]) / truth["images"]) ** 0.5
+        low, high = each["estimate_low"] - error, each["estimate_high"] + error
+        covered.append(low <= truth["accuracy"] <= high)
     assert sum(covered) >= 8
 
 

@@ -56,21 +56,20 @@ def test_a_model_learned_in_one_precision_answers_in_another():
 
 
 def test_adapters_are_kept_where_held_out_images_gain():
-    """The classes differ by a faint pattern, which the frozen features hardly show."""
+    """The class alternates with the brightness, which no head can follow on the frozen features."""
 
-    def faint(seed):
+    def bands(seed):
         random = np.random.default_rng(seed)
-        grounds = random.integers(20, 235, (400, 4, 4)).repeat(4, 1).repeat(4, 2)
-        labels = np.arange(400) % 2
-        stripes = 6 * (2 * labels[:, None, None] - 1) * (-1) ** np.arange(16)
-        return reverie.Dataset((grounds + stripes).astype(np.uint8), labels)
+        levels = random.integers(0, 6, 640)
+        images = 25 * levels[:, None, None] + random.integers(0, 130, (640, 16, 16))
+        return reverie.Dataset(images.astype(np.uint8), levels % 2)
 
-    settings = {"backbone.layers": "c12", "adapter.rate": 0.02}
+    settings = {"backbone.layers": "c12", "adapter.rate": 0.01, "adapter.steps": 400}
     adapted, plain = (learned(settings=settings | more) for more in ({}, NEVER))
     for learner in adapted, plain:
-        learner.learn(faint(0))
+        learner.learn(bands(0))
     assert is_adapted(adapted)
-    assert adapted.evaluate(faint(1))["accuracy"] > plain.evaluate(faint(1))["accuracy"] + 0.03
+    assert adapted.evaluate(bands(1))["accuracy"] > plain.evaluate(bands(1))["accuracy"] + 0.1
 
 
 @pytest.mark.parametrize(
