@@ -25,7 +25,7 @@ namespace {
 
 void report_reading(const PixelRule& before, const ImageList& list, const Engine& engine) {
   for (const std::string& note : list.label_notes) engine.warn(note);
-  if (before.range || !list.rule.has_own_range()) return;
+  if (before.range || !list.rule.range || !list.rule.has_own_range()) return;
   engine.warn(fmt::format(
       "from now on the model shows {} samples from {} as black to {} as white; for a wider range, "
       "start a new one with --range",

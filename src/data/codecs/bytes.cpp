@@ -70,7 +70,7 @@ std::u32string to_utf32(const std::string& text) {
   const std::unique_ptr<char, decltype(&g_free)> valid(g_utf8_make_valid(text.c_str(), -1), g_free);
   std::u32string letters;
   for (const char* at = valid.get(); *at != 0; at = g_utf8_find_next_char(at, nullptr))
-    letters += g_utf8_get_char(at);
+    letters += static_cast<char32_t>(g_utf8_get_char(at));
   return letters;
 }
 
