@@ -21,12 +21,27 @@ dnnl::convolution_forward::primitive_desc int8_plan(int64_t rows, const Layout& 
           attributes()};
 }
 
-Kernel kernel_for(const Tensor& left, const Layout& right, const Tensor& result) {
+struct Plan {
+  std::array<int64_t, 3> rows;
+  Layout right;
+  Layout wanted;  ///< Of the right-hand side, by the kernel.
+  Kernel kernel;
+  Kernel repack;  ///< If those two differ.
+};
+
+/// Another number of rows may want another layout. Held to ours, oneDNN would take reference code.
+Plan plan_for(const std::array<int64_t, 3>& rows, const Tensor& left, const Layout& right,
+              const Tensor& result) {
   const auto arguments = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
-  if (left.scalar_type() == at::kByte) return {int8_plan(left.size(0), right), arguments};
-  return {dnnl::matmul::primitive_desc(processor(), layout_of(left), right, layout_of(result),
-                                       attributes()),
-          arguments};
+  if (left.scalar_type() != at::kByte) {
+    const dnnl::matmul::primitive_desc made(processor(), layout_of(left), right, layout_of(result),
+                                            attributes());
+    return {rows, right, right, {made, arguments}, {}};
+  }
+  const auto made = int8_plan(left.size(0), {right.get_dims(), Type::s8, Tag::any});
+  const Layout wanted = made.weights_desc();
+  return {
+      rows, right, wanted, {made, arguments}, wanted == right ? Kernel() : reorder(right, wanted)};
 }
 
 }  // namespace
@@ -40,22 +55,20 @@ Factor Factor::packed(const Tensor& weight, int64_t rows) {
 }
 
 void multiply(const Tensor& left, const Factor& right, const Tensor& result) {
-  struct Plan {
-    std::array<int64_t, 3> rows;
-    Layout right;
-    Kernel kernel;
-  };
   thread_local std::vector<Plan> plans;
   const std::array rows = {left.size(0), left.stride(0), result.stride(0)};
   auto found = std::ranges::find_if(
       plans, [&](const Plan& each) { return each.rows == rows && each.right == right.layout; });
   if (found == plans.end()) {
     if (plans.size() >= kMostPlans) plans.clear();
-    found =
-        plans.insert(plans.begin(), {rows, right.layout, kernel_for(left, right.layout, result)});
+    found = plans.insert(plans.begin(), plan_for(rows, left, right.layout, result));
   }
-  found->kernel.run(
-      {{DNNL_ARG_SRC, &left}, {DNNL_ARG_WEIGHTS, &right.values}, {DNNL_ARG_DST, &result}});
+  Tensor values = right.values;
+  if (found->wanted != right.layout) {
+    values = room_for(found->wanted);
+    found->repack.run({{DNNL_ARG_FROM, &right.values}, {DNNL_ARG_TO, &values}});
+  }
+  found->kernel.run({{DNNL_ARG_SRC, &left}, {DNNL_ARG_WEIGHTS, &values}, {DNNL_ARG_DST, &result}});
 }
 
 }  // namespace reverie::onednn
