@@ -11,10 +11,6 @@ namespace {
 
 class EveryMethod : public testing::TestWithParam<std::tuple<std::string, std::string>> {
  protected:
-  void SetUp() override {
-    if (runtime().device == "cuda" && !at::hasCUDA()) GTEST_SKIP() << "no GPU";
-  }
-
   static const std::string& method() { return std::get<0>(GetParam()); }
   static Runtime runtime() { return {.device = std::get<1>(GetParam())}; }
 
@@ -232,9 +228,14 @@ TEST_P(EveryMethod, EveryBudgetLearns) {
   }
 }
 
+std::vector<std::string> devices() {
+  if (at::hasCUDA()) return {"cpu", "cuda"};
+  return {"cpu"};
+}
+
 INSTANTIATE_TEST_SUITE_P(Registry, EveryMethod,
                          testing::Combine(testing::ValuesIn(method_names()),
-                                          testing::Values("cpu", "cuda")),
+                                          testing::ValuesIn(devices())),
                          [](const auto& each) {
                            return test_name(std::get<0>(each.param) + "_" +
                                             std::get<1>(each.param));

@@ -135,7 +135,7 @@ void AdaptationOptions::declare(OptionTable& table) {
   table.add("adapter.seconds", seconds, {0, 1e6},
             "They get no more steps than take about this long on two cores.");
   table.add("adapter.blocks", blocks, {1, 64}, "How many of the last blocks get one.");
-  table.add("adapter.rate", schedule.rate, {0, 1}, "Their learning rate.");
+  table.add("adapter.rate", schedule.rate, {0, 1e30}, "Their learning rate.");
   table.add("adapter.always", always_keeps, "Keep them even if held-out images show no gain.");
 }
 
