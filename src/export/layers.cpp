@@ -259,6 +259,35 @@ struct Writer {
     return op("Add", {scores, op("Gather", {with_column(sums, 0), places}, {{"axis", 1}})});
   }
 
+  /// Every expert runs, and the votes that were not asked for are replaced.
+  Name operator()(const Gated& layer) const {
+    Writer gate = *this;
+    gate.x = through(layer.features);
+    gate.example = forward(layer.features, example, pass);
+    const Name scores = gate.through(layer.gate);
+    std::vector<Graph::Input> best;
+    for (const Tensor& own : layer.classes)
+      best.emplace_back(
+          op("ReduceMax", {op("Gather", {scores, own}, {{"axis", 1}})}, {{"axes", Sizes{1}}}));
+    const Name ranked = op("Concat", best, {{"axis", 1}});
+    const Name ahead =
+        op("ReduceSum",
+           {op.to_float(op("Greater", {reshape(ranked, {0, 1, -1}), reshape(ranked, {0, -1, 1})})),
+            index_tensor({2})},
+           {{"keepdims", 0}});
+    const Name cast =
+        op("Gather",
+           {op("Less", {ahead, number(static_cast<double>(layer.consulted))}), layer.voters()},
+           {{"axis", 1}});
+    const Name votes = (*this)(Concat{layer.experts});
+    const auto total = [&](const Name& values) {
+      return op("ReduceSum", {values, index_tensor({1})});
+    };
+    const Name mean =
+        op("Div", {total(op("Where", {cast, votes, number(0)})), total(op.to_float(cast))});
+    return op("Concat", {gate.x, op("Where", {cast, votes, mean})}, {{"axis", 1}});
+  }
+
   Name operator()(const LogSum& layer) const {
     return reshape(
         log_sum(op("Gather", {with_column(x, LogSum::kNothing), layer.inputs}, {{"axis", 1}})),

@@ -53,7 +53,8 @@ class DfgrPlus final : public ClosedForm {
   }
 
   Network network(const Engine& engine) const override {
-    return experts_.beside(features(engine), head().layer());
+    const Quadratic own = head().layer();
+    return experts_.features_and_votes(features(engine), own) + sequence(experts_.with_votes(own));
   }
 
   Tensor dream(int64_t per_class, Random random, const Engine& engine) const override {
@@ -72,7 +73,7 @@ class DfgrPlus final : public ClosedForm {
 
   void upgrade(int format_version, NamedTensors& tensors) override {
     ClosedForm::upgrade(format_version, tensors);
-    Experts::upgrade_format_1(tensors, tensors.at("statistics.counts"));
+    experts_.upgrade_format_1(tensors, tensors.at("statistics.counts"));
   }
 
   void append(const StatisticalMethod& other) override {
@@ -105,7 +106,10 @@ class DfgrPlus final : public ClosedForm {
 
   std::function<Tensor(const Head&)> scorer(const Task& task, const Tensor& positions,
                                             const Tensor& features) const override {
-    const Tensor votes = experts_.votes_for(task.data.batch(positions).images, task.engine);
+    const Network all =
+        frozen(experts_.features_and_votes(this->features(task.engine), head().layer()));
+    const Tensor votes =
+        features_of(all, task.data.batch(positions).images, task.engine).slice(1, features.size(1));
     return [this, &task, input = at::cat({features, votes.cpu()}, 1)](const Head& head) {
       return forward(sequence(experts_.with_votes(head.layer())), input, {task.engine});
     };

@@ -45,6 +45,8 @@ void Experts::declare(OptionTable& table) {
   table.add("expert.width", width_, {1, 128}, "Channels of each task's first layers.").fixed();
   schedule_.declare(table, "expert");
   table.add("expert.weight", weight_, {0, 1e6}, "Of the experts' votes. 0 leaves them out.");
+  table.add("expert.consulted", consulted_, {0, 1e6},
+            "Each image consults so many: those with its likeliest classes. 0 is all.");
 }
 
 void Experts::build(ImageShape input) {
@@ -113,6 +115,7 @@ void Experts::calibrate(const Tensor& counts) {
 }
 
 void Experts::upgrade_format_1(NamedTensors& tensors, const Tensor& counts) {
+  consulted_ = 0;  // So that it answers as it did.
   // The constants of that format, which today's may leave behind.
   const Tensor shortfall = (400 / counts.to(at::kFloat)).log().clamp_min(0);
   tensors["experts.lifts"] = 1.2 * shortfall * (counts >= 8);
@@ -138,10 +141,16 @@ std::vector<Network> Experts::voting_networks() const {
   return all;
 }
 
-Tensor Experts::votes_for(const Tensor& images, const Engine& engine) const {
-  const Concat all{voting_networks()};
-  if (all.branches.empty()) return at::empty({images.size(0), 0});
-  return features_of(frozen(sequence(all)), images, engine);
+Network Experts::features_and_votes(const Network& features, const Quadratic& head) const {
+  std::vector<Network> experts = voting_networks();
+  if (experts.empty()) return features;
+  if (consulted_ == 0 || consulted_ >= std::ssize(experts)) {
+    experts.insert(experts.begin(), features);
+    return sequence(Concat{experts});
+  }
+  Gated gated{features, sequence(head), experts, {}, consulted_};
+  for (const auto& [number, classes] : constituencies()) gated.classes.push_back(classes);
+  return sequence(gated);
 }
 
 Quadratic Experts::with_votes(const Quadratic& head) const {
@@ -160,13 +169,6 @@ Quadratic Experts::with_votes(const Quadratic& head) const {
                          own.bias / std::sqrt(temperature)}};
   }
   return last;
-}
-
-Network Experts::beside(const Network& features, const Quadratic& head) const {
-  Concat all{voting_networks()};
-  if (all.branches.empty()) return features + sequence(head);
-  all.branches.insert(all.branches.begin(), features);
-  return sequence(all, with_votes(head));
 }
 
 void Experts::append(const Experts& other) {

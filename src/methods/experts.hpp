@@ -23,11 +23,8 @@ class Experts {
   /// Sets how the votes are weighed, from the classes' images.
   void calibrate(const Tensor& counts);
 
-  /// `features` and then `head`, with the votes added to its logits.
-  Network beside(const Network& features, const Quadratic& head) const;
-
-  /// [images, votes] for images given as bytes.
-  Tensor votes_for(const Tensor& images, const Engine& engine) const;
+  /// From the input to its features, followed by the votes. `head` chooses whom to consult.
+  Network features_and_votes(const Network& features, const Quadratic& head) const;
 
   /// `head`, for its features followed by the votes.
   Quadratic with_votes(const Quadratic& head) const;
@@ -40,7 +37,7 @@ class Experts {
   Slots slots();
 
   /// Format 1 held its calibration in code.
-  static void upgrade_format_1(NamedTensors& tensors, const Tensor& counts);
+  void upgrade_format_1(NamedTensors& tensors, const Tensor& counts);
 
  private:
   int64_t values_of_one() const;
@@ -57,6 +54,7 @@ class Experts {
   Schedule schedule_;
   int64_t width_ = 48;
   double weight_ = 0.8;
+  int64_t consulted_ = 5;
 
   ImageShape input_;
   Tensor networks_;  ///< All their tensors end to end, in fp16.

@@ -318,6 +318,25 @@ struct Runner {
                             squares.unflatten(1, {layer.widened.size(0), -1}).sum(2));
   }
 
+  Tensor operator()(const Gated& layer) const {
+    const Tensor features = forward(layer.features, x, pass);
+    const Tensor scores = forward(layer.gate, features, pass);
+    std::vector<Tensor> best;
+    for (const Tensor& own : layer.classes) best.push_back(scores.index_select(1, own).amax(1));
+    const Tensor ranked = at::stack(best, 1);
+    const Tensor asked = ranked >= std::get<0>(ranked.topk(layer.consulted)).amin(1, true);
+    std::vector<Tensor> parts;
+    for (int64_t i = 0; i < std::ssize(layer.experts); ++i) {
+      const Tensor rows = asked.select(1, i).nonzero().flatten();
+      parts.push_back(features.new_zeros({x.size(0), layer.classes[i].size(0)}));
+      if (rows.numel() > 0)
+        parts.back().index_copy_(0, rows, forward(layer.experts[i], x.index_select(0, rows), pass));
+    }
+    const Tensor votes = at::cat(parts, 1);
+    const Tensor cast = asked.index_select(1, upload(layer.voters(), x.device()));
+    return at::cat({features, at::where(cast, votes, votes.sum(1, true) / cast.sum(1, true))}, 1);
+  }
+
   Tensor operator()(const Custom& layer) const { return layer.function(x); }
 };
 

@@ -14,6 +14,10 @@ void rewrite_all(Network& network, void (*rewrite)(Network&)) {
       rewrite_all(residual->shortcut, rewrite);
     } else if (auto* concat = std::get_if<Concat>(&layer.kind)) {
       for (Network& branch : concat->branches) rewrite_all(branch, rewrite);
+    } else if (auto* gated = std::get_if<Gated>(&layer.kind)) {
+      rewrite_all(gated->features, rewrite);
+      rewrite_all(gated->gate, rewrite);
+      for (Network& expert : gated->experts) rewrite_all(expert, rewrite);
     } else if (auto* views = std::get_if<Views>(&layer.kind)) {
       rewrite_all(views->body, rewrite);
     } else if (auto* conditioned = std::get_if<Conditioned>(&layer.kind)) {

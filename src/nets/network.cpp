@@ -89,6 +89,11 @@ Slots slots_of(AttentionPool& layer, const std::string& name) {
          slots(layer.key_value, name + ".key_value") + slots(layer.output, name + ".output");
 }
 
+/// It is put together anew from tensors that its owner saves.
+Slots slots_of(Gated& /*layer*/, const std::string& /*name*/) {
+  return {};
+}
+
 /// What it holds is its owner's to save.
 Slots slots_of(Custom& /*layer*/, const std::string& /*name*/) {
   return {};
@@ -102,6 +107,12 @@ Slots slots_of(Kind& /*layer*/, const std::string& /*name*/) {
 }
 
 }  // namespace
+
+Tensor Gated::voters() const {
+  std::vector<int64_t> all;
+  for (int64_t i = 0; i < std::ssize(classes); ++i) all.insert(all.end(), classes[i].size(0), i);
+  return index_tensor(all);
+}
 
 Tensor GridPool::shares(int64_t height, int64_t width) const {
   const auto along = [&](int64_t size) {

@@ -175,6 +175,20 @@ struct Quadratic {
   Tensor widened = {};
 };
 
+/// A sparse mixture of experts: the input's features, and then each expert's votes on its classes.
+/// An image consults only the `consulted` experts whose best class has the highest score under
+/// `gate`. The votes of the others are the mean of the votes that were cast.
+struct Gated {
+  Network features;
+  Network gate;
+  std::vector<Network> experts;
+  std::vector<Tensor> classes;  ///< Of each expert, as positions among the gate's outputs.
+  int64_t consulted = 1;
+
+  /// For each vote, its expert.
+  Tensor voters() const;
+};
+
 /// Any function, for methods from outside. It cannot be exported.
 struct Custom {
   std::function<Tensor(const Tensor&)> function;
@@ -237,7 +251,7 @@ struct Layer {
                SelfAttention, RescaleChannels, Dense, PatchEmbedding, LayerNorm, Attention,
                AttentionPool, Gelu, SwiGlu, FirstToken, MeanToken, Conditioned, Condition,
                Generated, Centre, UnitLength, LogSoftmax, GaussianMixture, LogSum, Views, Quadratic,
-               Custom>
+               Gated, Custom>
       kind;
 };
 

@@ -104,3 +104,16 @@ def test_int8_is_about_a_quarter_of_the_size():
         ["probabilities"], {"images": images}
     )
     assert [learner.classes[best] for best in probabilities.argmax(1)] == list(labels)
+
+
+def test_onnx_runtime_consults_the_same_experts():
+    settings = tiny("dfgr-plus", 30) | {"expert.consulted": 2, "generator.steps": 0}
+    learner = reverie.Learner("dfgr-plus", settings=settings, precision="fp32")
+    for names in ("pq", "rs"):
+        learner.learn(*task(names, 30, shape=(21, 26, 3)))
+    check_export(learner, (21, 26, 3))
+    images = task("prz", 9, shape=(21, 26, 3), seed=1)[0] // 2
+    gated = learner.predict_proba(images)
+    np.testing.assert_allclose(learner.predict_proba(images[:1]), gated[:1], atol=1e-4)
+    learner.configure(settings={"expert.consulted": 0})
+    assert not np.array_equal(learner.predict_proba(images), gated)
