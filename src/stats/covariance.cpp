@@ -70,6 +70,14 @@ Tensor Covariance::solve(const Tensor& vectors) const {
                   weights_);
 }
 
+Tensor Covariance::squared_lengths(const Tensor& vectors) const {
+  const Tensor x = weighted(vectors, weights_);
+  const Tensor right = rows_.defined() ? x.mm(rows_.t()) : x;
+  const Tensor whitened =
+      at::linalg_solve_triangular(factor_.t(), right, true, /*left=*/false).square_().sum(1);
+  return rows_.defined() ? (x.square().sum(1) - whitened) / ridge_ : whitened;
+}
+
 Tensor Covariance::draw(int64_t count, Random random) const {
   const Tensor white = random.normal({count, features_}).to(factor_.device());
   const Tensor undone = weights_.defined() ? weights_.reciprocal() : Tensor();
@@ -80,7 +88,7 @@ Tensor Covariance::draw(int64_t count, Random random) const {
 
 double Covariance::inverse_trace() const {
   const Tensor signs = Random(0).normal({kTraceProbes, features_}).sign();
-  return total(solve(signs) * signs) / kTraceProbes;
+  return total(squared_lengths(signs)) / kTraceProbes;
 }
 
 void Covariance::move_to(at::Device device) {

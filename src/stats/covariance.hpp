@@ -25,6 +25,9 @@ class Covariance {
   /// [vectors, features] times the inverse. It has a gradient.
   Tensor solve(const Tensor& vectors) const;
 
+  /// x' S^-1 x for each row x, at half the cost of solve().
+  Tensor squared_lengths(const Tensor& vectors) const;
+
   /// [count, features] draws from the Gaussian.
   Tensor draw(int64_t count, Random random) const;
 

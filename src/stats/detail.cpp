@@ -21,7 +21,7 @@ double expected_error(const Statistics& statistics, const Covariance& covariance
   const auto between_pairs = [](const Tensor& products) {
     return products.diagonal() + products.diagonal().unsqueeze(1) - (2 * products);
   };
-  const Tensor errors = (covariance.solve(probes) * probes).sum(1).mean() / statistics.counts;
+  const Tensor errors = covariance.squared_lengths(probes).mean() / statistics.counts;
   const Tensor margins = (between_pairs(weights.mm(means.t())) - errors - errors.unsqueeze(1)) / 2;
 
   const Tensor moves = probes.mm(weights.t());

@@ -27,15 +27,51 @@ Tensor spaced(int64_t size, int64_t count) {
   return (at::arange(kept) * size).floor_divide(std::max<int64_t>(kept, 1));
 }
 
+/// The head, in two steps on either side of mixing. Draws are linear mixtures of a few rows, so
+/// where they are many it is cheaper to multiply those rows by the head's weights, and mix the
+/// products.
+class Scoring {
+ public:
+  Scoring(const Quadratic& head, bool projects_first, const Engine& engine)
+      : head_(head), engine_(engine) {
+    if (!projects_first) {
+      whole_ = packed(sequence(head));
+    } else if (head.projections.weight.defined()) {
+      weights_ = packed(sequence(Linear{{at::cat({head.linear.weight, head.projections.weight})}}));
+    } else {
+      weights_ = packed(sequence(Linear{{head.linear.weight}}));
+    }
+  }
+
+  Tensor before(const Tensor& rows) const { return forward(weights_, rows, {engine_}); }
+
+  Tensor after(const Tensor& mixed) const {
+    if (weights_.layers.empty()) return forward(whole_, mixed, {engine_});
+    const int64_t classes = head_.linear.bias.size(0);
+    Tensor logits = mixed.slice(1, 0, classes) + head_.linear.bias;
+    if (!head_.projections.weight.defined()) return logits;
+    const Tensor squares = (mixed.slice(1, classes) + head_.projections.bias).square_();
+    return logits.index_add_(1, head_.widened,
+                             squares.unflatten(1, {head_.widened.size(0), -1}).sum(2));
+  }
+
+ private:
+  const Quadratic& head_;
+  const Engine& engine_;
+  Network weights_;
+  Network whole_;
+};
+
 /// Draws from the covariance of all classes' deviations. Where there are none, the means are the
 /// only guide to how images vary.
-Tensor pooled_draws(const Statistics& statistics, const PackedRows& deviations) {
+Tensor pooled_draws(const Statistics& statistics, const PackedRows& deviations,
+                    const Scoring& scoring) {
   Tensor rows = deviations.rows_at(spaced(deviations.scales.size(0), kMostPooledRows));
   if (rows.size(0) == 0) {
     rows = statistics.means.index({spaced(statistics.size(), kMostPooledRows)});
     rows = (rows - rows.mean(0)) * std::sqrt(fitted::kWithinShare / 2);
   }
-  return Random(0).fork("pooled").normal({kPooledDraws, rows.size(0)}).mm(rows) /
+  return Random(0).fork("pooled").normal({kPooledDraws, rows.size(0)}).mm(scoring.before(rows)) /
          std::sqrt(static_cast<double>(rows.size(0)));
 }
 
@@ -83,14 +119,14 @@ Replay Replay::of(const Statistics& statistics, const PackedRows& deviations, co
   const int64_t each =
       std::clamp(total / statistics.size(), kLeastDrawsOfAClass, kMostDrawsOfAClass);
   const Tensor classes = spaced(statistics.size(), total / each);
-  const Tensor pooled = pooled_draws(statistics, deviations);
+  const Scoring scoring(head, /*projects_first=*/total > kPooledDraws * 4, engine);
+  const Tensor pooled = pooled_draws(statistics, deviations, scoring);
   const int64_t most = deviations.counts.max().item<int64_t>();
   const Tensor shares = fitted::kLeastWidening +
                         ((1 - fitted::kLeastWidening) * deviations.counts / fitted::kMostProbes);
   const Tensor spreads =
       (1 + ((spread.full - 1) * shares)) *
       (1 + ((fitted::kInheritedSpread - 1) * statistics.inherited / statistics.counts));
-  const Network layer = packed(sequence(head));
 
   std::vector<Tensor> logits;
   for (const Tensor& some : classes.split(kDrawsAtOnce / each)) {
@@ -106,11 +142,11 @@ Replay Replay::of(const Statistics& statistics, const PackedRows& deviations, co
     const PackedRows own = deviations.select(some);
     const Tensor scales =
         ((1 + statistics.counts.index({some}).reciprocal()) / (own.counts + 1)).sqrt();
-    const Tensor features =
-        at::addcmul(statistics.means.index({some}).unsqueeze(1), scales.view({-1, 1, 1}),
-                    pooled.index({places}).baddbmm_(mixtures, own.padded(mixtures.size(2))));
-    const Tensor answers =
-        forward(layer, features.flatten(0, 1), {engine}).unflatten(0, {-1, each});
+    const Tensor draws = pooled.index({places})
+                             .baddbmm_(mixtures, scoring.before(own.padded(mixtures.size(2))))
+                             .mul_(scales.view({-1, 1, 1}))
+                             .add_(scoring.before(statistics.means.index({some})).unsqueeze(1));
+    const Tensor answers = scoring.after(draws.flatten(0, 1)).unflatten(0, {-1, each});
     logits.push_back(at::lerp(answers.mean(1, true), answers,
                               spreads.index({some}).clamp_min(spread.least).view({-1, 1, 1})));
   }

@@ -67,8 +67,8 @@ Tensor mean_errors(const Statistics& statistics, const PackedRows& probes,
                    const Covariance& covariance) {
   const PackedRows few = probes.select(at::arange(statistics.size()), kProbesForMeanError);
   const Tensor rows = few.all();
-  const Tensor sums = at::zeros({statistics.size()})
-                          .index_add_(0, few.owners(), (covariance.solve(rows) * rows).sum(1));
+  const Tensor sums =
+      at::zeros({statistics.size()}).index_add_(0, few.owners(), covariance.squared_lengths(rows));
   const Tensor pooled =
       rows.size(0) > 0
           ? (sums / few.counts).index({few.counts > 0}).mean()

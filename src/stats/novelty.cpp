@@ -102,7 +102,7 @@ Novelty::Scorer Novelty::scorer(at::Device device) const {
        owners = own.owners.to(device), limits = limits.to(device)](const Tensor& features) {
         const Tensor x = features.slice(1, 0, origin.size(0)) - origin;
         const Tensor products = at::addmm(bias.unsqueeze(1), weight, x.t());
-        const Tensor closeness = products.slice(0, 0, limits.size(0));
+        const Tensor closeness = products.slice(0, 0, limits.size(0)).clone();
         add_by_class(closeness, owners, products.slice(0, limits.size(0)).square());
         return ((x.square().sum(1) - closeness) / limits.unsqueeze(1)).amin(0).clamp_min(0);
       };
