@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from backbones import resnet, write_backbone
-from helpers import COMMAND, command, flags, task, tiny, write_classes
+from backbones import dinov2, resnet, write_backbone
+from helpers import COMMAND, command, flags, json_of, task, tiny, write_classes
 from safetensors.numpy import load_file
 
 import reverie
@@ -109,3 +109,18 @@ def test_ranks_with_unequal_threads_count_every_image_once():
     command("learn", "alone", *words[2:])
     one, two = load_file("alone"), load_file("model")
     np.testing.assert_allclose(two["statistics.means"], one["statistics.means"], atol=1e-4)
+
+
+def test_two_ranks_train_the_adapters_of_one():
+    images, labels = task("abc", 80)
+    np.savez("data.npz", x=images, y=labels)
+    settings = {"size": 16, "adapter.always": "true", "adapter.steps": 10}
+    words = ["data.npz", *flags("analytic", settings), "--precision=fp32"]
+    words += ["--backbone", write_backbone("net", dinov2())]
+    command("learn", "alone", *words)
+    command("learn", "shared", *words, program=MPIRUN)
+    alone, shared = (
+        reverie.Learner.load(name).encode(images[::20]) for name in ("alone", "shared")
+    )
+    assert json_of("info", "shared")[0]["settings"]["backbone.adapted"] != "0"
+    assert np.abs(alone - shared).max() < 0.05
