@@ -19,6 +19,7 @@ dependencies:
   - zlib
   - libarchive
   - libcurl
+  - cpp-httplib>=0.43
   - libsodium
   - xxhash
   - cli11
@@ -48,3 +49,5 @@ dependencies:
   - pip:
       - dp-accounting==0.6.0  # 0.7 pins a typing-extensions too old for torch.
       - onnxruntime
+      - playwright
+      - tritonclient[http]

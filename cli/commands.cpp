@@ -42,29 +42,15 @@ std::string privacy_text(const PrivacySpent& spent) {
 }
 
 void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Format format) {
-  const std::string backbone =
-      model.settings.contains("backbone") ? model.settings.at("backbone") : "none";
-  const Json classes = to_json(task.classes);
-  if (format == Format::json) {
-    return print_json({{"method", model.method},
-                       {"backbone", backbone},
-                       {"task", model.tasks.size()},
-                       {"classes", classes},
-                       {"tag", task.tag.empty() ? Json() : Json(task.tag)},
-                       {"skipped", task.skipped},
-                       {"privacy", to_json(model.privacy)},
-                       {"losses", to_json(task.losses)},
-                       {"corrected", task.corrected},
-                       {"still_wrong", task.still_wrong},
-                       {"seconds", seconds}});
-  }
+  const Json result = to_json(task, model, seconds);
+  if (format == Format::json) return print_json(result);
   if (!task.classes.empty()) {
     const std::vector<Json> columns = {"images",       "held_out",      "estimated_accuracy",
                                        "estimate_low", "estimate_high", "estimate_images"};
     std::vector<Json> row = {"class"};
     row.insert(row.end(), columns.begin(), columns.end());
     Table table(format, row);
-    for (const Json& each : classes) {
+    for (const Json& each : result["classes"]) {
       row = {each["name"]};
       for (const Json& column : columns) row.push_back(each[column.get<std::string>()]);
       table.add(row);
@@ -75,8 +61,8 @@ void print_task(const TaskInfo& task, const ModelInfo& model, double seconds, Fo
   if (!task.classes.empty()) {
     print_text(
         fmt::format("Learned task {} in {} with {} (backbone {}). Classes in the model: {}.\n",
-                    model.tasks.size(), duration_text(seconds), model.method, printable(backbone),
-                    model.classes.size()));
+                    model.tasks.size(), duration_text(seconds), model.method,
+                    printable(result["backbone"].get<std::string>()), model.classes.size()));
   }
   if (model.privacy)
     print_text(fmt::format("Counts are noisy. Privacy: {}.\n", privacy_text(*model.privacy)));
@@ -155,9 +141,10 @@ int learn(const Arguments& arguments, Console& console) {
 
 int predict(const Arguments& arguments, Console& console) {
   const Learner learner = load(arguments);
-  if (arguments.unknown && !learner.info().judges_novelty) {
+  const ModelInfo model = learner.info();
+  if (arguments.unknown && !model.judges_novelty) {
     fail<UsageError>("--unknown needs an analytic or dfgr-plus model, and this one is {}",
-                     learner.info().method);
+                     model.method);
   }
   int status = 0;
   const auto report = [&](const std::string& error) {
@@ -176,8 +163,11 @@ int predict(const Arguments& arguments, Console& console) {
   }
   if (inputs.empty()) return status;
 
-  Table table(arguments.format, {"input", "label", "confidence"});
-  learner.predict(Dataset::join(inputs), arguments.top, [&](const Prediction& prediction) {
+  std::vector<Json> header = {"input", "label", "confidence"};
+  if (model.judges_novelty) header.emplace_back("unknown");
+  if (model.operating_point.least_confidence > 0) header.emplace_back("review");
+  Table table(arguments.format, header);
+  const auto print = [&](const Prediction& prediction) {
     console.clear();
     if (!prediction.error.empty()) report(prediction.error);
     const bool unknown = arguments.unknown && prediction.unknown.value_or(false);
@@ -186,11 +176,21 @@ int predict(const Arguments& arguments, Console& console) {
       if (unknown) row.update({{"label", "unknown"}, {"confidence", nullptr}});
       return print_json(row);
     }
-    if (unknown) return table.add({prediction.input, "unknown", nullptr});
-    for (const auto& [label, confidence] : prediction.top) {
-      table.add({prediction.input, label, confidence});
-    }
-  });
+    const auto add = [&](const std::string& label, const Json& confidence) {
+      std::vector<Json> row = {prediction.input, label, confidence};
+      for (const std::optional<bool>& mark : {prediction.unknown, prediction.review}) {
+        if (mark) row.emplace_back(*mark);
+      }
+      table.add(row);
+    };
+    if (unknown) return add("unknown", nullptr);
+    for (const auto& [label, confidence] : prediction.top) add(label, confidence);
+  };
+  if (arguments.explain.empty()) {
+    learner.predict(Dataset::join(inputs), arguments.top, print);
+  } else {
+    learner.explain(Dataset::join(inputs), arguments.top, arguments.explain, print);
+  }
   if (arguments.format != Format::json) table.flush();
   return status;
 }
@@ -261,6 +261,10 @@ int info(const Arguments& arguments, Console& /*console*/) {
     table.add({"tag date", tag.name, tag.date});
     table.add({"tag images", tag.name, images_in(tag)});
   }
+  const auto& [priors, biases, least_confidence] = model.operating_point;
+  for (const auto& [name, share] : priors) table.add({"prior", name, share});
+  for (const auto& [name, bias] : biases) table.add({"bias", name, bias});
+  if (least_confidence > 0) table.add({"review", "least confidence", least_confidence});
   for (const auto& [name, bytes] : model.parts) table.add({"stored bytes", name, bytes});
   for (const auto& [name, value] : model.settings) table.add({"setting", name, value});
   table.flush();

@@ -7,6 +7,7 @@
 #include "console.hpp"
 #include "reverie/compare.hpp"
 #include "reverie/learner.hpp"
+#include "reverie/server.hpp"
 #include "table.hpp"
 
 namespace reverie::cli {
@@ -39,6 +40,10 @@ struct Arguments {
   bool int8 = false;
   int per_class = 12;
   CompareOptions comparison;
+  std::string explain;
+  Targets targets;
+  bool clears_targets = false;
+  ServerOptions server;
 };
 
 /// With the options given: for a trained model, `--backbone` says where its weights are now.
@@ -47,6 +52,9 @@ Learner load(const Arguments& arguments);
 /// `part` is the one to read of a file that has several.
 Dataset open_data(const Arguments& arguments, const std::vector<std::string>& sources,
                   const std::string& part);
+
+/// Returns at Ctrl-C, or at SIGTERM.
+void wait_for_stop_signal();
 
 bool changes_classes(const Arguments& arguments);
 bool has_other_options(const ModelInfo& model, const ModelInfo& before);
@@ -66,6 +74,7 @@ int classes(const Arguments& arguments, Console& console);
 int merge(const Arguments& arguments, Console& console);
 int encode(const Arguments& arguments, Console& console);
 int compare(const Arguments& arguments, Console& console);
+int serve(const Arguments& arguments, Console& console);
 int run(const Arguments& arguments, Console& console);
 int list_methods(const Arguments& arguments, Console& console);
 

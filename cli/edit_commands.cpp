@@ -33,16 +33,33 @@ int classes(const Arguments& arguments, Console& /*console*/) {
   return 0;
 }
 
-int tune(const Arguments& arguments, Console& /*console*/) {
-  if (arguments.options.settings.empty() && !arguments.options.budget &&
+int tune(const Arguments& arguments, Console& console) {
+  const Targets& targets = arguments.targets;
+  const bool has_targets = arguments.clears_targets || !targets.priors.empty() ||
+                           targets.false_alarms || targets.accuracy || targets.least_confidence;
+  if (!has_targets && !arguments.data.empty())
+    fail<UsageError>("say what to tune on these images: --false-alarms or --accuracy");
+  if (!has_targets && arguments.options.settings.empty() && !arguments.options.budget &&
       arguments.options.pixels == PixelOptions())
     fail<UsageError>("tune needs something to change, such as --set name=value; see --help");
   const WriteLock lock(arguments.model);
   Learner learner = Learner::load(arguments.model, arguments.runtime);
   const ModelInfo before = learner.info();
   learner.configure(arguments.options);
-  if (has_other_options(learner.info(), before)) learner.save(arguments.model);
-  print_classes(learner.info(), arguments.format);
+  std::optional<Dataset> held_out;
+  if (!arguments.data.empty()) held_out = open_data(arguments, arguments.data, "test");
+  const Tuning tuning = has_targets ? learner.tune(targets, held_out) : Tuning();
+  const ModelInfo model = learner.info();
+  if (has_other_options(model, before) || model.operating_point != before.operating_point)
+    learner.save(arguments.model);
+  console.clear();
+  if (!held_out) {
+    print_classes(model, arguments.format);
+  } else if (arguments.format == Format::json) {
+    print_json(to_json(tuning));
+  } else {
+    print_records(arguments.format, Json::array({to_json(tuning)}));
+  }
   return 0;
 }
 

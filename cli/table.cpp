@@ -14,6 +14,7 @@ constexpr std::size_t kRowsPerFlush = 1024;
 
 std::string shown(const Json& cell) {
   if (cell.is_string()) return printable(cell.get<std::string>());
+  if (cell.is_boolean()) return cell.get<bool>() ? "yes" : "";
   if (cell.is_number_float()) return fmt::format("{:.4f}", cell.get<double>());
   return cell.is_null() ? "" : cell.dump();
 }
@@ -29,9 +30,7 @@ void print_text(const std::string& text) {
 }
 
 void print_json(const Json& value) {
-  // ASCII escapes keep control characters from a terminal; a path need not be UTF-8.
-  print_text(fmt::format(
-      "{}\n", value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace)));
+  print_text(text_of(value) + '\n');
 }
 
 void print_records(Format format, const Json& records) {

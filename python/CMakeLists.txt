@@ -1,5 +1,4 @@
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS bindings.cpp)
-target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 target_link_libraries(_core PRIVATE reverie_command)
 
 if(SKBUILD)

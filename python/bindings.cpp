@@ -10,7 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/text.hpp"
-#include "json.hpp"
+#include "report/json.hpp"
 #include "reverie/learner.hpp"
 
 namespace nb = nanobind;
@@ -58,7 +58,7 @@ Runtime python_runtime() {
 
 template <class Result>
 std::string json_of(const Result& result) {
-  return cli::to_json(result).dump(-1, ' ', false, cli::Json::error_handler_t::replace);
+  return text_of(to_json(result));
 }
 
 class PythonLearner final : public OutsideLearner {
@@ -191,6 +191,25 @@ void bind_learner(nb::module_& module) {
             return labels;
           },
           WithoutGil())
+      .def(
+          "describe",
+          [](const Learner& self, const Dataset& images, int top, bool explains,
+             const Path& folder) {
+            Json all = Json::array();
+            const auto add = [&](const Prediction& each) {
+              if (!each.error.empty()) throw Error(each.error);
+              all.push_back(to_json(each));
+            };
+            explains ? self.explain(images, top, folder, add) : self.predict(images, top, add);
+            return text_of(all);
+          },
+          WithoutGil())
+      .def(
+          "tune",
+          [](Learner& self, const Targets& targets, const std::optional<Dataset>& held_out) {
+            return json_of(self.tune(targets, held_out));
+          },
+          nb::arg(), nb::arg().none(), WithoutGil())
       .def("novelty",
            [](const Learner& self, const Dataset& images) {
              std::vector<double> all;
@@ -276,6 +295,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_rw("skip_unreadable", &Runtime::skip_unreadable)
       .def_rw("metrics_file", &Runtime::metrics_file)
       .def_rw("checkpoint_file", &Runtime::checkpoint_file);
+  nb::class_<Targets>(module, "Targets")
+      .def(nb::init<std::map<std::string, double>, std::optional<double>, std::string, std::string,
+                    std::optional<double>, std::optional<double>>(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   nb::class_<WriteLock>(module, "WriteLock").def(nb::init<const Path&>());
   bind_dataset(module);
   bind_learner(module);

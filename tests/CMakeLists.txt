@@ -40,3 +40,19 @@ endif()
 file(GLOB elsewhere fuzz/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 add_library(reverie_linted OBJECT EXCLUDE_FROM_ALL ${elsewhere})
 target_link_libraries(reverie_linted PRIVATE reverie_torch)
+
+# For .ci/races: the command, with the parts that threads share compiled under ThreadSanitizer. Those
+# objects come before the library's, and so take their place.
+if(REVERIE_SERVER)
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  get_target_property(server_sources reverie_server SOURCES)
+  list(FILTER server_sources INCLUDE REGEX "/serve/")
+  add_executable(reverie_races EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cli/main.cpp ${server_sources}
+    ${src}/learner/model.cpp ${src}/learner/predict.cpp ${src}/learner/learner.cpp
+    ${src}/encoders/pretrained.cpp ${src}/ops/onednn/product.cpp)
+  target_compile_definitions(reverie_races PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
+  target_compile_options(reverie_races PRIVATE -fsanitize=thread -O1 -g1 -Wno-tsan)
+  target_link_options(reverie_races PRIVATE -fsanitize=thread)
+  target_link_libraries(reverie_races PRIVATE reverie_command reverie_torch reverie_httplib)
+  set_target_properties(reverie_races PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()

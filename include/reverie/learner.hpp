@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,11 +35,19 @@ class Learner {
   /// is kept apart for forget().
   TaskInfo learn(const Dataset& images, const std::string& tag = "");
 
+  /// Replaces the operating point. False alarms and accuracy need `held_out` images, which it has
+  /// not learned and does not keep.
+  Tuning tune(const Targets& targets, const std::optional<Dataset>& held_out = {});
+
   /// The `top` most probable classes of each image, in input order.
   std::vector<Prediction> predict(const Dataset& images, int top = 1) const;
 
   /// The same, delivered as they come.
   void predict(const Dataset& images, int top,
+               const std::function<void(Prediction)>& deliver) const;
+
+  /// The same with each image's explanation. If a `folder` is given, it gets a PNG for each image.
+  void explain(const Dataset& images, int top, const std::filesystem::path& folder,
                const std::function<void(Prediction)>& deliver) const;
 
   /// images x classes probabilities, with the classes as info() lists them.
@@ -65,6 +74,9 @@ class Learner {
   /// Writes the classifier as one ONNX file, from images of any size to probabilities and novelty.
   /// With `int8` its weights take a byte each.
   void export_onnx(const std::filesystem::path& path, bool int8 = false) const;
+
+  /// The same file's bytes.
+  std::string onnx(bool int8 = false) const;
 
   /// Writes a model that gives the same answers and is far smaller, since it cannot learn. Throws
   /// rather than replace a model that can.
@@ -102,8 +114,14 @@ class Learner {
   /// Writes the model and nothing else: no file beside it, and any checkpoint stays.
   void save_copy(const std::filesystem::path& path) const;
 
+  /// What save_copy() writes.
+  std::string bytes() const;
+
   /// Puts PATH.previous back in the place of the model file.
   static void undo(const std::filesystem::path& path);
+
+  /// Deletes the model file and the files beside it.
+  static void remove(const std::filesystem::path& path);
 
   /// For Reverie's own use. Throws before the first task.
   const Model& trained() const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "reverie/dataset.hpp"
+#include "reverie/operating_point.hpp"
 #include "reverie/options.hpp"
 
 namespace reverie {
@@ -15,6 +16,15 @@ namespace reverie {
 struct Guess {
   std::string label;
   double confidence = 0;
+};
+
+/// Two maps over an image, as rows x columns values that cover all of it.
+struct Explanation {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::vector<float> evidence;         ///< For the answer and against the other classes, in logits.
+  std::vector<float> novelty;          ///< What each patch adds to it. Empty if the model has none.
+  std::filesystem::path picture = {};  ///< The file that shows both, if one was written.
 };
 
 struct Prediction {
@@ -25,6 +35,9 @@ struct Prediction {
   std::optional<bool> unknown = {};
   /// Its distance from the nearest class, where 1 is the limit beyond which it is unknown.
   std::optional<double> novelty = {};
+  /// Whether a person should check the answer, if the operating point has a least confidence.
+  std::optional<bool> review = {};
+  std::optional<Explanation> explanation = {};  ///< From Learner::explain().
 };
 
 /// What a model's encoder makes of some images.
@@ -46,8 +59,22 @@ struct ClassScore {
   std::int64_t images = 0;
   std::int64_t correct = 0;
   bool known = true;  ///< False if the model has not learned it; its images count as wrong.
+  std::int64_t predicted = 0;  ///< Images of any class that got this answer.
 
+  /// Also called recall.
   double accuracy() const { return static_cast<double>(correct) / static_cast<double>(images); }
+
+  std::optional<double> precision() const {
+    if (predicted == 0) return std::nullopt;
+    return static_cast<double>(correct) / static_cast<double>(predicted);
+  }
+};
+
+/// Some answers, chosen by their confidence.
+struct AnswerGroup {
+  std::int64_t images = 0;
+  double confidence = 0;
+  double accuracy = 0;
 };
 
 struct Mistake {
@@ -77,6 +104,12 @@ struct Evaluation {
   std::vector<std::vector<std::int64_t>> confusion;
   std::vector<Mistake> mistakes;     ///< The 24 most confident, in falling order.
   std::vector<ConfusionCell> cells;  ///< Those of the matrix that are not 0, at any size.
+  /// Those of the 15 bins that are not empty, with their mean confidence.
+  std::vector<AnswerGroup> reliability;
+  /// All answers of at least some confidence, for up to 50 falling confidences.
+  std::vector<AnswerGroup> coverage;
+  /// The answers that are not marked for review, if the operating point has a least confidence.
+  std::optional<AnswerGroup> unreviewed;
 };
 
 /// What a model gives away about the images that it learned.
@@ -184,6 +217,7 @@ struct ModelInfo {
   std::vector<TagInfo> tags = {};
   std::optional<PrivacySpent> privacy = {};
   PixelOptions pixels = {};  ///< With the range that it has measured, if any.
+  OperatingPoint operating_point = {};
 };
 
 }  // namespace reverie

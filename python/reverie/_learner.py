@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -174,10 +174,53 @@ class Learner:
             )
         return learned
 
-    def predict(self, images: Images) -> list[str]:
-        """The name of each image's class, in input order."""
+    def tune(
+        self,
+        held_out: Images | None = None,
+        labels: Labels = None,
+        *,
+        false_alarms: float | None = None,
+        normal: str = "",
+        alarm: str = "",
+        accuracy: float | None = None,
+        least_confidence: float | None = None,
+        priors: Mapping[str, float] | None = None,
+    ) -> dict[str, Any]:
+        """Replaces the operating point, as `reverie tune` does; with no target it removes it.
+
+        Returns how the held-out images fare at the new one.
+        """
+        shares = {str(name): share for name, share in (priors or {}).items()}
+        targets = _core.Targets(
+            shares, false_alarms, str(normal), str(alarm), accuracy, least_confidence
+        )
+        with self._changing() as core:
+            data = None if held_out is None else Dataset(held_out, labels, part="test")._core
+            return dict(json.loads(core.tune(targets, data)))
+
+    @overload
+    def predict(self, images: Images) -> list[str]: ...
+    @overload
+    def predict(self, images: Images, *, top: int) -> list[dict[str, Any]]: ...
+
+    def predict(self, images: Images, *, top: int | None = None) -> list[Any]:
+        """The name of each image's class, in input order.
+
+        With `top`, each gets what `reverie predict` prints as JSON: so many guesses, and novelty.
+        """
         with reporting(self.progress):
-            return self._core.predict(Dataset(images, part="test")._core)
+            data = Dataset(images, part="test")._core
+            if top is None:
+                return self._core.predict(data)
+            return list(json.loads(self._core.describe(data, top, False, "")))
+
+    def explain(
+        self, images: Images, folder: PathLike = "", *, top: int = 1
+    ) -> list[dict[str, Any]]:
+        """As predict() with `top`, and the `maps` of each image. `folder` gets them as pictures."""
+        with reporting(self.progress):
+            data = Dataset(images, part="test")._core
+            return list(json.loads(self._core.describe(data, top, True, folder)))
 
     def predict_proba(self, images: Images) -> NDArray[np.float64]:
         """Probabilities, with a row for each image and a column for each of `classes`."""

@@ -64,6 +64,11 @@ void EncoderOptions::declare(OptionTable& table) {
       .add("backbone.adapted", adapted_blocks, {0, 64},
            "Blocks with adapters. The first task sets it.")
       .fixed();
+  table
+      .add("backbone.patches", patch_share, {0.01, 1},
+           "The share of a transformer's usual patches to read, by a smaller size, unless that is "
+           "given.")
+      .fixed();
   table.add("backbone.int8", int8, "Under --precision auto, a transformer multiplies in int8.");
   table.add("backbone.embed", embed, "Store its weights in the model.");
   table

@@ -7,6 +7,15 @@
 
 namespace reverie {
 
+/// A transformer that takes gradients, and keeps its tokens from the second half of its blocks.
+struct TracedNetwork {
+  Network network;
+  /// Each run adds [images, tokens, channels] tensors, whose last tokens are the patches.
+  std::shared_ptr<std::vector<Tensor>> tokens = std::make_shared<std::vector<Tensor>>();
+  int64_t depths = 0;  ///< How many blocks those are from.
+  int64_t side = 0;    ///< In patches.
+};
+
 /// From images to feature vectors. It may learn from a model's first task, and never changes after.
 class Encoder {
  public:
@@ -39,6 +48,9 @@ class Encoder {
   /// From the input (see to_input) to [images, size()].
   virtual Network network(const Engine& engine) const = 0;
 
+  /// The same, if it is a transformer.
+  virtual std::optional<TracedNetwork> traced(const Engine& /*engine*/) const { return {}; }
+
   /// Whether `other` gives the same main features, up to rounding.
   virtual bool same_as(const Encoder& other) const = 0;
 
@@ -68,6 +80,7 @@ struct EncoderOptions {
   int64_t features = 0;
   int64_t width = 0;
   int64_t adapted_blocks = 0;
+  double patch_share = 1;
   bool int8 = true;
   bool embed = false;
   int64_t filter_width = 24;

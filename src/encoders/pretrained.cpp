@@ -1,5 +1,7 @@
 #include "encoders/pretrained.hpp"
 
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "encoders/backbone_files.hpp"
 #include "ops/int8_block.hpp"
@@ -42,6 +44,12 @@ void PretrainedEncoder::locate(const Engine& engine) {
   if (is_new) options_.hash = hash_of(weights);
   require_hash(weights, options_);
   if (!is_new && options_.width > 0) return;
+  if (const int64_t patch = patch_side(weights);
+      is_new && patch > 0 && options_.input.size == 0 && options_.patch_share < 1) {
+    const double side = static_cast<double>(config().side) * std::sqrt(options_.patch_share);
+    options_.input.size =
+        patch * std::max<int64_t>(1, std::lround(side / static_cast<double>(patch)));
+  }
   const PublishedNetwork& net = published(engine);
   if (net.transformer) {
     options_.width = net.transformer->norm.gain.size(0);
@@ -138,6 +146,21 @@ Network PretrainedEncoder::network(const Engine& engine) const {
   const PublishedNetwork& net = published(engine);
   return net.transformer ? net.features(taps(), net.transformer->adapted(adapters_))
                          : net.features();
+}
+
+std::optional<TracedNetwork> PretrainedEncoder::traced(const Engine& engine) const {
+  if (!published(engine).transformer) return {};
+  PublishedNetwork net = trainable(engine);
+  if (!net.transformer || net.transformer->blocks.size() < 2) return {};
+  VisionTransformer& own = *net.transformer;
+  TracedNetwork traced{.network = {}, .side = input_shape({}).height / own.embedding.patch};
+  const Custom keep{[all = traced.tokens](const Tensor& tokens) {
+    return all->emplace_back(tokens.requires_grad() ? tokens : tokens.detach().requires_grad_());
+  }};
+  for (std::size_t i = (own.blocks.size() / 2) - 1; i + 1 < own.blocks.size(); ++i, ++traced.depths)
+    own.blocks[i].whole = own.blocks[i].whole + sequence(keep);
+  traced.network = net.features(taps(), own.adapted(adapters_));
+  return traced;
 }
 
 bool PretrainedEncoder::same_as(const Encoder& other) const {

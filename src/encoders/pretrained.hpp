@@ -42,6 +42,7 @@ class PretrainedEncoder final : public Encoder {
   void drop_adapters() override { adopt(Adapters::none(options_.width)); }
   void fit(const Task& task, double /*held_out*/) override { embed_as_asked(task.engine); }
   Network network(const Engine& engine) const override;
+  std::optional<TracedNetwork> traced(const Engine& engine) const override;
   bool same_as(const Encoder& other) const override;
   void absorb(const Encoder& other) override;
   double twin_distance() const override { return 0.1; }

@@ -242,6 +242,15 @@ std::optional<VisionTransformer> VisionTransformer::read(PublishedTensors& tenso
   return std::nullopt;
 }
 
+int64_t patch_side(const Tensor& file) {
+  PublishedTensors tensors(file, at::kCPU);
+  for (const Naming& names : namings()) {
+    if (tensors.has(names.patches + ".weight"))
+      return tensors.take(names.patches + ".weight").size(-1);
+  }
+  return 0;
+}
+
 Network VisionTransformer::tapped(const std::vector<Tap>& taps, const Branch& branch) const {
   Network rest;  // From the tokens before a block to the vectors after it.
   for (std::size_t index = blocks.size(); index-- > 0;) {

@@ -47,4 +47,7 @@ struct VisionTransformer {
   Branch adapted(const Adapters& adapters) const;
 };
 
+/// In pixels, from a safetensors file's bytes. 0 if they are those of no vision transformer.
+int64_t patch_side(const Tensor& file);
+
 }  // namespace reverie

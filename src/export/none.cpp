@@ -6,7 +6,7 @@
 namespace reverie {
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-void Learner::export_onnx(const std::filesystem::path& /*path*/, bool /*int8*/) const {
+std::string Learner::onnx(bool /*int8*/) const {
   fail("cannot export: this build has REVERIE_ONNX off");
 }
 

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "export/input.hpp"
 #include "export/layers.hpp"
+#include "learner/operating_point.hpp"
 #include "reverie/learner.hpp"
 
 namespace reverie {
@@ -46,8 +47,7 @@ Quadratic about(Quadratic head, const Tensor& origin) {
 
 }  // namespace
 
-void Learner::export_onnx(const fs::path& path, bool int8) const {
-  check_output(path, {".onnx"});
+std::string Learner::onnx(bool int8) const {
   const ModelRecord& record = trained().record;
   if (record.input.is_vectors()) fail("only a model of images can be exported");
   const Engine engine({.precision = "fp32",
@@ -80,14 +80,21 @@ void Learner::export_onnx(const fs::path& path, bool int8) const {
   }
   const std::string logits =
       exporting::add_network(op, last_layer, features, forward(trunk, example, {engine}), engine);
-  op.add_output("probabilities", op("Softmax", {logits}), {std::ssize(record.classes)});
+  const std::string probabilities =
+      op("Softmax", {op("Add", {logits, logit_offsets(record.operating_point, record.classes)})});
+  op.add_output("probabilities", probabilities, {std::ssize(record.classes)});
   if (!novelty.empty()) op.add_output("novelty", novelty, {});
+  if (const double least = record.operating_point.least_confidence; least > 0) {
+    const std::string confidence =
+        op("ReduceMax", {probabilities}, {{"axes", Sizes{1}}, {"keepdims", 0}});
+    op.add_output("review", op.to_float(op("Less", {confidence, number(least)})), {});
+  }
 
   std::map<std::string, std::string> metadata = {{"classes", nlohmann::json(record.classes).dump()},
                                                  {"method", record.method}};
   if (const auto& range = record.pixels.range; range && record.pixels.has_own_range())
     metadata["range"] = nlohmann::json{range->black, range->white}.dump();
-  write_file(path, op.finish(metadata), trained().access);
+  return op.finish(metadata);
 }
 
 }  // namespace reverie

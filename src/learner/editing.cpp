@@ -6,6 +6,8 @@
 #include "core/text.hpp"
 #include "data/codecs.hpp"
 #include "learner/erasure.hpp"
+#include "learner/feedback.hpp"
+#include "learner/operating_point.hpp"
 #include "methods/registry.hpp"
 #include "reverie/learner.hpp"
 
@@ -25,14 +27,15 @@ std::string valid_name(const std::string& name) {
   return composed(name);
 }
 
-/// Renames the classes in the tasks. One whose new name is "" goes.
+/// Renames the classes in the tasks and the operating point. One whose new name is "" goes.
 void rename_in_tasks(ModelRecord& record, const std::vector<std::string>& names) {
-  std::map<std::string, std::string> renamed;
-  for (std::size_t i = 0; i < names.size(); ++i) renamed[record.classes[i]] = names[i];
+  record.operating_point = renamed(record.operating_point, record.classes, names);
+  std::map<std::string, std::string> new_names;
+  for (std::size_t i = 0; i < names.size(); ++i) new_names[record.classes[i]] = names[i];
   for (TaskInfo& task : record.tasks) {
     for (LearnedClass& each : task.classes) {
-      each.name = renamed[each.name];
-      each.collides_with = renamed[each.collides_with];
+      each.name = new_names[each.name];
+      each.collides_with = new_names[each.collides_with];
       if (each.collides_with == each.name) each.collides_with.clear();
     }
     std::erase_if(task.classes, [](const LearnedClass& each) { return each.name.empty(); });
@@ -59,6 +62,7 @@ std::shared_ptr<const Model> regrouped(Model model, const std::vector<std::strin
     groups[group->second].push_back(static_cast<int64_t>(i));
   }
   method.regroup(groups, engine);
+  warn_of_thresholds(model.record, engine);
   model.seen.keep_only(model.record.fingerprints());
   return std::make_shared<Model>(std::move(model));
 }
@@ -138,6 +142,8 @@ std::vector<std::string> Learner::forget(const std::vector<std::string>& tags) {
       if (positions.contains(each.collides_with)) each.collides_with.clear();
     }
   }
+  next.record.operating_point =
+      renamed(next.record.operating_point, next.record.classes, next.record.classes);
   method.regroup(groups, engine);
   model_ = std::make_shared<Model>(std::move(next));
   for (const std::string& each : remains) engine.warn(each);
@@ -148,6 +154,7 @@ Learner Learner::without_classes() const {
   Learner blank = *this;
   Model next = copy_of(trained(), Engine(runtime_).device());
   next.record.corrections = next.record.private_tasks = 0;
+  next.record.operating_point = {};
   blank.model_ = regrouped(std::move(next), std::vector<std::string>(model_->record.classes.size()),
                            "lend their features", Engine(runtime_));
   return blank;
@@ -172,6 +179,7 @@ void Learner::merge(const Learner& other) {
       }
     }
   }
+  if (record.operating_point == OperatingPoint()) record.operating_point = theirs.operating_point;
   record.tasks.insert(record.tasks.end(), theirs.tasks.begin(), theirs.tasks.end());
   record.classes.insert(record.classes.end(), theirs.classes.begin(), theirs.classes.end());
   record.corrections += theirs.corrections;

@@ -1,6 +1,7 @@
 #include "learner/erasure.hpp"
 
 #include "core/fail.hpp"
+#include "learner/operating_point.hpp"
 #include "methods/registry.hpp"
 
 namespace reverie {
@@ -66,6 +67,8 @@ std::vector<std::string> erase_from_record(Model& model, const BatchTest& is_era
         "format 1 summed their covariance with other classes', and that sum remains until all "
         "those are dropped");
   }
+  if (has_thresholds(model.record.operating_point))
+    remain("the thresholds may have been tuned while the model knew these images; tune it again");
   if (corrections)
     remain(
         "other images were corrected while the model knew these, and the weight that they got "

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "learner/lookalikes.hpp"
+#include "learner/operating_point.hpp"
 
 namespace reverie {
 namespace {
@@ -216,6 +217,11 @@ void warn_of_corrections(const Task& task, const std::vector<std::string>& names
         found.still_wrong, images_text(images), names[label]);
   }
   warnings.finish();
+}
+
+void warn_of_thresholds(const ModelRecord& record, const Engine& engine) {
+  if (has_thresholds(record.operating_point))
+    engine.warn("the thresholds are kept, but were tuned before this change; tune them again");
 }
 
 }  // namespace reverie

@@ -47,4 +47,7 @@ void warn_of_outcome(const Task& task, const TaskInfo& learned,
 /// Says what became of the images that a small lesson found misclassified.
 void warn_of_corrections(const Task& task, const std::vector<std::string>& names);
 
+/// After a change to the head: any thresholds were tuned for the one before.
+void warn_of_thresholds(const ModelRecord& record, const Engine& engine);
+
 }  // namespace reverie

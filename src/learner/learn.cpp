@@ -14,6 +14,7 @@
 #include "learner/founding.hpp"
 #include "learner/metrics_log.hpp"
 #include "learner/model.hpp"
+#include "learner/operating_point.hpp"
 #include "learner/screening.hpp"
 #include "methods/lesson.hpp"
 #include "methods/registry.hpp"
@@ -78,6 +79,7 @@ void require_finite(const Model& model, const TaskData& data, const Engine& engi
       fail("training left '{}' not finite; lower the learning rate", slot.name);
     }
   }
+  if (model.method->abilities().reads_images_once) return;  // Its statistics would show it.
   const Tensor sample = data.batch(at::zeros({1}, at::kLong)).images;
   if (!model.answer(sample, engine).logits.softmax(1).isfinite().all().item<bool>()) {
     fail("training left the predictions not finite; lower the learning rate");
@@ -107,7 +109,8 @@ TaskInfo revisit(Model& model, const Dataset& images, const Screening& screening
                     engine,
                     findings,
                     names,
-                    tag_number(*tag)};
+                    tag_number(*tag),
+                    logit_offsets(model.record.operating_point, names)};
     move_to(model.method->slots(), engine.device());
     model.statistical()->revisit(task);
     result = record_of(task, names);
@@ -178,7 +181,8 @@ TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
                     engine,
                     findings,
                     record.classes,
-                    tag_number(composed(tag))};
+                    tag_number(composed(tag)),
+                    logit_offsets(record.operating_point, record.classes)};
   next.method->grow(lesson.classes, initializer);
   move_to(next.method->slots(), engine.device());
   screening.report(data, record.classes, engine);
@@ -205,6 +209,7 @@ TaskInfo Learner::learn(const Dataset& images, const std::string& tag) {
   screening.remember(data, next.seen);
   add_estimates(learned, estimates_of(next));
   learned.losses = losses_between(*model_, next);
+  warn_of_thresholds(record, engine);
   warn_of_outcome(lesson, learned, record.classes);
   model_ = std::make_shared<Model>(std::move(next));
   return learned;

@@ -99,6 +99,7 @@ ModelInfo Learner::info() const {
   info.judges_novelty = model_->statistical() != nullptr;
   info.predicts_only = record.predicts_only;
   info.tags = tags_of(record);
+  info.operating_point = record.operating_point;
   info.privacy = privacy_of(*model_);
 
   std::map<std::string, int64_t> bytes;

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "data/codecs.hpp"
+#include "learner/operating_point.hpp"
 #include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 
@@ -117,18 +118,27 @@ StatisticalMethod& Model::require_statistics(const std::string& action) const {
   return *statistical();
 }
 
-Answer Model::answer(const Tensor& images, const Engine& engine) const {
-  std::unique_lock lock(predictor->lock);
-  if (!predictor->features) {
+const Predictor& Model::ready(const Engine& engine) const {
+  const std::scoped_lock lock(predictor->lock);
+  if (predictor->last_layer.layers.empty()) {
     Network whole = frozen(method->network(engine));
     predictor->last_layer = {{whole.layers.back()}};
+    predictor->logit_offsets =
+        logit_offsets(record.operating_point, record.classes).to(engine.device());
     whole.layers.pop_back();
-    predictor->features = std::move(whole);
+    predictor->trunk = std::move(whole);
   }
-  const Network& trunk = *predictor->features;
-  lock.unlock();
-  const Tensor features = forward(trunk, to_input(images), {engine});
-  return {features, forward(predictor->last_layer, features, {engine})};
+  return *predictor;
+}
+
+Answer Model::answer(const Tensor& images, const Engine& engine) const {
+  const Tensor features = forward(ready(engine).trunk, to_input(images), {engine});
+  return {features, logits(features, engine)};
+}
+
+Tensor Model::logits(const Tensor& features, const Engine& engine) const {
+  const Predictor& own = ready(engine);
+  return forward(own.last_layer, features, {engine}) + own.logit_offsets;
 }
 
 Tensor Model::novelty(const Tensor& features) const {

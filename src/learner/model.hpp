@@ -25,6 +25,7 @@ struct ModelRecord {
   bool predicts_only = false;
   int64_t corrections = 0;    ///< Images that were given more weight.
   int64_t private_tasks = 0;  ///< Under differential privacy: all that it ever learned.
+  OperatingPoint operating_point = {};
 
   /// Whether the first task has fixed the networks.
   bool is_built() const { return input.values() > 0; }
@@ -38,14 +39,15 @@ struct ModelRecord {
 /// A method's network, made ready for prediction on first use.
 struct Predictor {
   std::mutex lock;
-  std::optional<Network> features;
+  Network trunk;
   Network last_layer;
+  Tensor logit_offsets;
   Novelty::Scorer novelty;
 };
 
 struct Answer {
   Tensor features;
-  Tensor logits;
+  Tensor logits;  ///< With the operating point's offsets.
 };
 
 /// A learner never changes its model: it makes the next one, and swaps them when that is whole.
@@ -61,6 +63,9 @@ struct Model {
   /// For images given as bytes, at the input shape.
   Answer answer(const Tensor& images, const Engine& engine) const;
 
+  /// The same from an Answer's features.
+  Tensor logits(const Tensor& features, const Engine& engine) const;
+
   /// From an Answer's features. Undefined if the method cannot tell.
   Tensor novelty(const Tensor& features) const;
 
@@ -75,6 +80,9 @@ struct Model {
 
   /// The same, and throws unless it keeps class statistics.
   StatisticalMethod& require_statistics(const std::string& action) const;
+
+ private:
+  const Predictor& ready(const Engine& engine) const;
 };
 
 /// The method that `record` describes, holding `tensors` on `device`. Loading a file and starting a
@@ -87,6 +95,8 @@ Model copy_of(const Model& model, at::Device device);
 
 /// `record` with the options applied. Throws if they do not suit what it has learned.
 ModelRecord configured(ModelRecord record, const LearnerOptions& options);
+
+TensorFile contents_of(const Model& model);
 
 /// Writes the model file alone. See AtomicFile for `when_written`.
 void write_model(const Model& model, const fs::path& path, const Access& access,

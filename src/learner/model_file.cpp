@@ -2,6 +2,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "learner/model.hpp"
+#include "learner/operating_point.hpp"
 #include "methods/recipe.hpp"
 #include "methods/registry.hpp"
 #include "store/safetensors.hpp"
@@ -40,11 +41,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskInfo, classes, tag, date, founding, shape
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, method, budget, seed, settings, input, native,
                                    pixels, classes, tasks, predicts_only, corrections,
                                    private_tasks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OperatingPoint, priors, biases, least_confidence)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
 constexpr int kFormatVersion = 2;
+// Apart from the record, whose numbers are all whole.
+constexpr const char* kOperatingPoint = "operating_point";
 
 int version_of(std::map<std::string, std::string>& metadata) {
   if (metadata["format"] != "reverie") fail("it is not a Reverie model");
@@ -86,13 +90,21 @@ std::string record_text(const ModelRecord& record) {
   return nlohmann::json(record).dump();
 }
 
-void write_model(const Model& model, const fs::path& path, const Access& access,
-                 const std::map<std::string, std::string>& more_metadata,
-                 const std::function<void()>& when_written) {
-  TensorFile file{more_metadata, tensors_of(model.slots())};
+TensorFile contents_of(const Model& model) {
+  TensorFile file{{}, tensors_of(model.slots())};
   file.metadata.insert({{"format", "reverie"},
                         {"format_version", std::to_string(kFormatVersion)},
                         {"model", record_text(model.record)}});
+  if (model.record.operating_point != OperatingPoint())
+    file.metadata[kOperatingPoint] = nlohmann::json(model.record.operating_point).dump();
+  return file;
+}
+
+void write_model(const Model& model, const fs::path& path, const Access& access,
+                 const std::map<std::string, std::string>& more_metadata,
+                 const std::function<void()>& when_written) {
+  TensorFile file = contents_of(model);
+  file.metadata.insert(more_metadata.begin(), more_metadata.end());
   write_tensor_file(path, file, access, when_written);
 }
 
@@ -100,7 +112,11 @@ ModelRecord parse_record(std::map<std::string, std::string> metadata) {
   const int version = version_of(metadata);
   nlohmann::json text = parse_shallow_json(metadata["model"]);
   if (version < kFormatVersion) upgrade_record(text);
-  return text.get<ModelRecord>();
+  auto record = text.get<ModelRecord>();
+  if (metadata.contains(kOperatingPoint))
+    parse_json(metadata[kOperatingPoint]).get_to(record.operating_point);
+  validate(record.operating_point, record.classes);
+  return record;
 }
 
 Model parse_model(const TensorFile& file, at::Device device) {

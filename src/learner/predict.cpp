@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "data/batches.hpp"
-#include "learner/model.hpp"
+#include "learner/prediction.hpp"
 #include "metrics/scorer.hpp"
 #include "reverie/learner.hpp"
 
@@ -11,9 +11,8 @@ namespace reverie {
 namespace {
 
 /// Calls `visit` with each part of `items`, its images, and the model's answer.
-void for_each_prediction(
-    const Model& model, const ImageList& list, Items items, const Engine& engine,
-    const std::function<void(Items, const ImageBatch&, const Answer&)>& visit) {
+void for_each_answer(const Model& model, const ImageList& list, Items items, const Engine& engine,
+                     const std::function<void(Items, const ImageBatch&, const Answer&)>& visit) {
   for_each_batch(list, items, model.record.input, "predict", engine,
                  [&](Items part, const ImageBatch& batch) {
                    visit(part, batch, model.answer(batch.pixels.to(engine.device()), engine));
@@ -22,12 +21,10 @@ void for_each_prediction(
 
 }  // namespace
 
-void Learner::predict(const Dataset& images, int top,
-                      const std::function<void(Prediction)>& deliver) const {
+void for_each_prediction(
+    const Model& model, const ImageList& list, int top, const Engine& engine,
+    const std::function<void(Prediction, const ImageList::Item&, const Tensor&)>& deliver) {
   if (top < 1) fail<UsageError>("top must be 1 or more, not {}", top);
-  const Model& model = trained();
-  const Dataset read = model.record.reading(images);
-  const ImageList& list = read.images();
   const auto visit = [&](Items part, const ImageBatch& batch, const Answer& answer) {
     const Tensor probabilities = answer.logits.cpu().softmax(1, at::kDouble);
     Tensor novelty = model.novelty(answer.features);
@@ -40,15 +37,25 @@ void Learner::predict(const Dataset& images, int top,
       for (int64_t rank = 0; rank < labels.size(1) && prediction.error.empty(); ++rank) {
         prediction.top.push_back({model.record.classes[labels[i][rank]], confidences[i][rank]});
       }
+      if (const double least = model.record.operating_point.least_confidence;
+          least > 0 && prediction.error.empty())
+        prediction.review = prediction.top[0].confidence < least;
       if (novelty.defined() && prediction.error.empty()) {
         const float score = novelty.const_data_ptr<float>()[i];
         prediction.novelty = score;
         prediction.unknown = score > 1;
       }
-      deliver(std::move(prediction));
+      deliver(std::move(prediction), part[i], batch.pixels[i]);
     }
   };
-  for_each_prediction(model, list, list.items, Engine(runtime_), visit);
+  for_each_answer(model, list, list.items, engine, visit);
+}
+
+void Learner::predict(const Dataset& images, int top,
+                      const std::function<void(Prediction)>& deliver) const {
+  for_each_prediction(
+      trained(), trained().record.reading(images).images(), top, Engine(runtime_),
+      [&](Prediction prediction, const auto&... /*image*/) { deliver(std::move(prediction)); });
 }
 
 std::vector<Prediction> Learner::predict(const Dataset& images, int top) const {
@@ -68,7 +75,7 @@ std::vector<double> Learner::probabilities(const Dataset& images) const {
                rows.const_data_ptr<double>() + rows.numel());
   };
   const Dataset read = trained().record.reading(images);
-  for_each_prediction(trained(), read.images(), read.images().items, Engine(runtime_), visit);
+  for_each_answer(trained(), read.images(), read.images().items, Engine(runtime_), visit);
   return all;
 }
 
@@ -90,8 +97,8 @@ Evaluation Learner::evaluate(const Dataset& images, const std::vector<std::strin
     }
     scorer.add(answer.logits, truths);
   };
-  for_each_prediction(model, list, list.labelled_items(), engine, visit);
-  return scorer.result();
+  for_each_answer(model, list, list.labelled_items(), engine, visit);
+  return scorer.result(model.record.operating_point.least_confidence);
 }
 
 }  // namespace reverie

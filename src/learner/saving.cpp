@@ -106,6 +106,20 @@ void Learner::save_copy(const fs::path& path) const {
   write_model(trained(), path, trained().access.for_output(path));
 }
 
+std::string Learner::bytes() const {
+  const Tensor file = tensor_file_bytes(contents_of(trained()));
+  return {static_cast<const char*>(file.const_data_ptr()), file.nbytes()};
+}
+
+void Learner::remove(const fs::path& path) {
+  Version old = Version::at(path);
+  require_model_or_nothing(path, old);
+  remove_checkpoint(beside(path, kCheckpointEnding));
+  remove_previous(path);
+  remove_file(beside(path, kSeenEnding));
+  remove_file(write_target(path));
+}
+
 void Learner::undo(const fs::path& path) {
   Version now = Version::at(path);
   restore_previous(path, [&](const fs::path& previous) {

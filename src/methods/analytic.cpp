@@ -8,10 +8,15 @@
 namespace reverie {
 namespace {
 
+// 12 x 12 patches for 16 x 16. Merging or pruning as many tokens loses more accuracy.
+constexpr double kQuickPatchShare = 0.56;
+
 class Analytic final : public ClosedForm {
  public:
   explicit Analytic(Budget budget) : ClosedForm(/*held_out=*/0.2) {
-    if (budget == Budget::quick) adaptation_.schedule.steps = 0;
+    if (budget != Budget::quick) return;
+    adaptation_.schedule.steps = 0;
+    options_.patch_share = kQuickPatchShare;
   }
 
   void declare(OptionTable& table) override {

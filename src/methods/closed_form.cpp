@@ -117,8 +117,10 @@ void ClosedForm::check(const Task& task, const FeatureReader& reader) {
   if (positions.numel() == 0 || head_.classes() < 2) return;
   const Tensor features = reader.read(positions);
   const Tensor labels = task.data.labels().index({positions});
-  const Correction correction{features, labels, scorer(task, positions, features), head_options(),
-                              task.engine};
+  const auto logits = [&task, own = scorer(task, positions, features)](const Head& head) {
+    return task.logit_offsets.defined() ? own(head) + task.logit_offsets : own(head);
+  };
+  const Correction correction{features, labels, logits, head_options(), task.engine};
   move_to(head_.slots(""), at::kCPU);
   const Tensor was_wrong = correction.margins(head()) <= 0;
   Tensor is_wrong = was_wrong;

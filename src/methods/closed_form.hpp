@@ -23,6 +23,9 @@ class ClosedForm : public StatisticalMethod {
   void reconfigure(const Settings& before, const Engine& engine) override;
 
   Network features(const Engine& engine) const override { return encoder().network(engine); }
+  std::optional<TracedNetwork> traced_features(const Engine& engine) const override {
+    return encoder().traced(engine);
+  }
   const Ledger& ledger() const override { return ledger_; }
   const Head& head() const override { return head_; }
   Traces traces() const override { return {.encoder = encoder().is_from_scratch()}; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/option_table.hpp"
+#include "encoders/encoder.hpp"
 #include "nets/initializer.hpp"
 #include "stats/head.hpp"
 #include "stats/ledger.hpp"
@@ -93,6 +94,7 @@ class StatisticalMethod : public Method {
 
   /// From the input to the features that the statistics describe.
   virtual Network features(const Engine& engine) const = 0;
+  virtual std::optional<TracedNetwork> traced_features(const Engine& engine) const = 0;
   virtual const Ledger& ledger() const = 0;
   virtual const Head& head() const = 0;
 

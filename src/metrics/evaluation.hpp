@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-
+#include "metrics/thresholds.hpp"
 #include "reverie/results.hpp"
 
 namespace reverie {
@@ -15,14 +14,15 @@ class ConfusionCounter {
   /// `predicted` is a position among the model's classes.
   void add(const std::string& truth, std::int64_t predicted, double confidence = 1);
 
-  Evaluation result() const;
+  /// Answers under `least_confidence` are those for review.
+  Evaluation result(double least_confidence = 0) const;
 
  private:
   std::size_t known_;
   std::vector<std::string> labels_;
   std::map<std::string, std::size_t> positions_;
   std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> cells_;
-  std::array<double, 15> overconfidence_{};  ///< Summed, for each bin of confidence.
+  std::vector<Outcome> outcomes_;
 };
 
 }  // namespace reverie

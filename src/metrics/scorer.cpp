@@ -48,8 +48,8 @@ void Scorer::add(const Tensor& logits, const std::vector<std::string>& truths) {
   mistakes_.resize(std::min(mistakes_.size(), kMostMistakes));
 }
 
-Evaluation Scorer::result() const {
-  Evaluation result = counter_.result();
+Evaluation Scorer::result(double least_confidence) const {
+  Evaluation result = counter_.result(least_confidence);
   result.mistakes = mistakes_;
   return result;
 }

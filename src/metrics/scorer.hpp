@@ -15,7 +15,7 @@ class Scorer {
   /// An image whose truth is "" is passed over.
   void add(const Tensor& logits, const std::vector<std::string>& truths);
 
-  Evaluation result() const;
+  Evaluation result(double least_confidence = 0) const;
 
  private:
   std::vector<std::string> classes_;

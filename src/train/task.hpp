@@ -39,7 +39,8 @@ struct Task {
   const Engine& engine;
   Findings& findings;
   std::span<const std::string> names = {};  ///< Of the model's classes, for messages.
-  int64_t tag = 0;  ///< Stands for the name that the task is kept under, or is 0.
+  int64_t tag = 0;            ///< Stands for the name that the task is kept under, or is 0.
+  Tensor logit_offsets = {};  ///< What the learner adds to the logits of each class, if anything.
 
   bool is_first() const { return classes.old == 0; }
   void train(const Phase& phase) const { reverie::train(phase, random, engine); }

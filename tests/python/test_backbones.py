@@ -154,3 +154,29 @@ def test_compare_scores_each_backbone_on_images_that_it_has_not_learned():
     assert found == [("net", 60, True), ("other", 60, True)]
     np.savez("noise.npz", x=task("a", 90)[0], y=labels)
     assert json_of("compare", "noise.npz", *words)[0][0]["balanced_accuracy"] < 0.55
+
+
+def test_a_quick_budget_reads_half_the_patches_unless_a_size_is_given():
+    sides = []
+    for settings in ({}, {"size": 16}):
+        learner = reverie.Learner(backbone="net", budget="quick", settings=settings)
+        learner.learn(*task("ab", 2))
+        learner.configure(budget="standard")
+        sides.append(learner.info()["input"]["width"])
+    assert sides == [168, 16]
+
+
+def test_adapters_go_on_from_a_checkpoint():
+    def stop_halfway(now):
+        if now.phase == "adapter" and now.done >= 20:
+            raise KeyboardInterrupt
+
+    settings = ALWAYS | {"adapter.steps": 40}
+    with pytest.raises(KeyboardInterrupt):
+        learned("012", settings=settings, checkpoint="work", progress=stop_halfway)
+    events = []
+    resumed = learned("012", settings=settings, checkpoint="work", progress=events.append)
+    assert not any(each.phase == "adapter" and 0 < each.done < 20 for each in events)
+    np.testing.assert_array_equal(
+        resumed.encode(shown("3")), learned("012", settings=settings).encode(shown("3"))
+    )

@@ -10,6 +10,7 @@ import backbones
 import pytest
 from helpers import BUILD, COMMAND, ROOT, command, json_of, task, write_classes
 from PIL import Image
+from serving import Served
 
 import reverie
 
@@ -98,3 +99,15 @@ def test_the_examples_build_against_an_installed_copy(shop):
             "evaluate", "own", "held-out", "--format=json", program=["out/nearest_mean"]
         ).stdout[:40]
     )
+
+
+def test_the_serving_examples_run(shop):
+    command("learn", "shop.reverie", "monday")
+    with Served(model="shop.reverie") as server:
+        names = os.environ | {"URL": server.url, "TOKEN": server.token, "NO_PROXY": "127.0.0.1"}
+        script = f"address, token = {server.address!r}, {server.token!r}\n"
+        script += "".join(examples("docs/serving.md", "python"))
+        assert "hats" in command("-c", script, program=[sys.executable]).stdout
+        script = "".join(examples("docs/serving.md", "sh"))
+        assert "hats" in command("-ec", script, program=["bash"], env=names).stdout
+        assert server.classes()["boots"] == 13

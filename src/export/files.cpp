@@ -5,6 +5,11 @@
 
 namespace reverie {
 
+void Learner::export_onnx(const fs::path& path, bool int8) const {
+  check_output(path, {".onnx"});
+  write_file(path, onnx(int8), trained().access);
+}
+
 void Learner::export_predictor(const fs::path& path) const {
   if (ascii_lower(path.extension().string()) != ".reverie")
     fail<UsageError>("'{}' must end in .reverie", path.string());

@@ -1,6 +1,8 @@
-#include "json.hpp"
+#include "report/json.hpp"
 
-namespace reverie::cli {
+#include <cmath>
+
+namespace reverie {
 namespace {
 
 Json text_or_null(const std::string& text) {
@@ -15,7 +17,57 @@ void add_estimate(Json& record, const std::optional<Estimate>& estimate) {
   record["confused_with"] = estimate ? text_or_null(estimate->confused_with) : Json();
 }
 
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json json_of(const AnswerGroup& group) {
+  return {{"images", group.images}, {"confidence", group.confidence}, {"accuracy", group.accuracy}};
+}
+
+Json json_of(const std::vector<AnswerGroup>& groups) {
+  Json list = Json::array();
+  for (const AnswerGroup& group : groups) list.push_back(json_of(group));
+  return list;
+}
+
+/// Rows of numbers with four decimals.
+Json grid_of(const std::vector<float>& values, std::int64_t columns) {
+  Json rows;
+  for (std::int64_t i = 0; i < std::ssize(values); ++i)
+    rows[i / columns].push_back(std::round(values[i] * 1e4) / 1e4);
+  return rows;
+}
+
 }  // namespace
+
+std::string text_of(const Json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+Json to_json(const TaskInfo& task, const ModelInfo& model, double seconds) {
+  return {
+      {"method", model.method},
+      {"backbone", model.settings.contains("backbone") ? model.settings.at("backbone") : "none"},
+      {"task", model.tasks.size()},
+      {"classes", to_json(task.classes)},
+      {"tag", text_or_null(task.tag)},
+      {"skipped", task.skipped},
+      {"privacy", to_json(model.privacy)},
+      {"losses", to_json(task.losses)},
+      {"corrected", task.corrected},
+      {"still_wrong", task.still_wrong},
+      {"seconds", seconds}};
+}
+
+Json to_json(const Tuning& tuning) {
+  return {{"images", tuning.images},
+          {"false_alarms", or_null(tuning.false_alarms)},
+          {"caught", or_null(tuning.caught)},
+          {"coverage", or_null(tuning.coverage)},
+          {"accuracy", or_null(tuning.accuracy)}};
+}
 
 Json classes_of(const ModelInfo& model, const std::string& name_key) {
   Json list = Json::array();
@@ -68,16 +120,22 @@ Json to_json(const Prediction& prediction) {
   }
   if (prediction.unknown) row["unknown"] = *prediction.unknown;
   if (prediction.novelty) row["novelty"] = *prediction.novelty;
+  if (prediction.review) row["review"] = *prediction.review;
+  if (const auto& maps = prediction.explanation) {
+    row["maps"] = {{"evidence", grid_of(maps->evidence, maps->columns)},
+                   {"novelty", grid_of(maps->novelty, maps->columns)},
+                   {"picture", text_or_null(maps->picture)}};
+  }
   return row;
 }
 
 Json to_json(const Evaluation& result) {
   Json per_class = Json::object();
   for (const ClassScore& score : result.per_class) {
-    per_class[score.name] = {{"images", score.images},
-                             {"correct", score.correct},
-                             {"accuracy", score.accuracy()},
-                             {"known", score.known}};
+    per_class[score.name] = {
+        {"images", score.images},       {"correct", score.correct},
+        {"accuracy", score.accuracy()}, {"known", score.known},
+        {"predicted", score.predicted}, {"precision", or_null(score.precision())}};
   }
   Json cells = Json::array();
   for (const auto& [truth, guess, images] : result.cells) cells.push_back({truth, guess, images});
@@ -88,7 +146,10 @@ Json to_json(const Evaluation& result) {
           {"per_class", per_class},
           {"labels", result.labels},
           {"confusion", result.confusion.empty() ? Json() : Json(result.confusion)},
-          {"confusion_cells", cells}};
+          {"confusion_cells", cells},
+          {"reliability", json_of(result.reliability)},
+          {"coverage", json_of(result.coverage)},
+          {"unreviewed", result.unreviewed ? json_of(*result.unreviewed) : Json()}};
 }
 
 std::int64_t images_in(const TagInfo& tag) {
@@ -120,6 +181,7 @@ Json to_json(const ModelInfo& model) {
   for (const auto& [name, bytes] : model.parts) parts[name] = bytes;
   const auto [height, width, channels] = model.input;
   const auto& [range, bands, pages] = model.pixels;
+  const auto& [priors, biases, least_confidence] = model.operating_point;
   return {{"method", model.method},
           {"budget", model.budget},
           {"seed", model.seed},
@@ -133,6 +195,8 @@ Json to_json(const ModelInfo& model) {
           {"tasks", tasks},
           {"tags", tags},
           {"privacy", to_json(model.privacy)},
+          {"operating_point",
+           {{"priors", priors}, {"biases", biases}, {"least_confidence", least_confidence}}},
           {"bytes", parts},
           {"settings", model.settings}};
 }
@@ -140,7 +204,7 @@ Json to_json(const ModelInfo& model) {
 Json to_json(const Audit& audit) {
   const auto if_drawn = [&](const Json& value) { return audit.drawn > 0 ? value : Json(); };
   return {{"membership_auc", audit.membership_auc},
-          {"informed_auc", audit.informed_auc ? Json(*audit.informed_auc) : Json()},
+          {"informed_auc", or_null(audit.informed_auc)},
           {"attacks", audit.attacks},
           {"images", audit.images},
           {"exposed", audit.exposed},
@@ -176,10 +240,10 @@ Json to_json(const std::vector<Summary>& summaries) {
                       {"seeds", seeds},
                       {"metric", name},
                       {"mean", mean},
-                      {"spread", spread ? Json(*spread) : Json()}});
+                      {"spread", or_null(spread)}});
     }
   }
   return rows;
 }
 
-}  // namespace reverie::cli
+}  // namespace reverie
