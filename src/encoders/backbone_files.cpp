@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/json.hpp"
+#include "store/mapping.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie {
@@ -106,7 +107,7 @@ Tensor BackboneFiles::weights() {
   const bool is_known_as_shards =
       hub_ && hub_->is_cached(kShardIndex) && !hub_->is_cached(kWeights);
   if (const auto whole = is_known_as_shards ? std::nullopt : find(kWeights))
-    return read_bytes(*whole);
+    return map_bytes(*whole);
   if (const auto index = find(kShardIndex)) return joined_shards(*index);
   fail("the backbone '{}' has no {}, whole or in shards; Reverie reads no other form of weights",
        name_, kWeights);

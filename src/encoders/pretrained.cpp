@@ -75,7 +75,7 @@ void PretrainedEncoder::relocate(const std::string& before, const Engine& engine
 
 void PretrainedEncoder::embed_as_asked(const Engine& engine) {
   if (options_.embed == (embedded_.numel() > 0)) return;
-  embedded_ = options_.embed ? checked_weights(engine) : at::empty({0}, at::kByte);
+  embedded_ = options_.embed ? checked_weights(engine).clone() : at::empty({0}, at::kByte);
 }
 
 ImageShape PretrainedEncoder::input_shape(ImageShape /*native*/) const {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "store/mapping.hpp"
 #include "store/safetensors.hpp"
 
 namespace reverie {
@@ -29,7 +30,9 @@ PublishedTensors::PublishedTensors(const Tensor& file, at::Device device) : devi
 Tensor PublishedTensors::take(const std::string& name) {
   const auto found = tensors_.extract(name);
   if (found.empty()) fail("its tensor '{}' is missing", name);
-  return found.mapped().to(device_, at::kFloat);
+  Tensor copy = found.mapped().to(device_, at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+  release_pages(found.mapped());
+  return copy;
 }
 
 void PublishedTensors::require_all_taken() const {

@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "core/json.hpp"
 #include "core/memory.hpp"
+#include "store/mapping.hpp"
 
 namespace reverie {
 namespace {
@@ -160,7 +161,15 @@ TensorFile parse_safetensors(const Tensor& file) {
 }
 
 std::string hash_of(const Tensor& bytes) {
-  return hexadecimal(XXH3_128bits(bytes.const_data_ptr(), bytes.nbytes()));
+  constexpr std::size_t kBytesAtOnce = std::size_t{1} << 23U;
+  XXH3_state_t state{};
+  XXH3_128bits_reset(&state);
+  for (std::size_t done = 0; done < bytes.nbytes(); done += kBytesAtOnce) {
+    const std::string_view some = bytes_of(bytes).substr(done, kBytesAtOnce);
+    XXH3_128bits_update(&state, some.data(), some.size());
+    release_pages(bytes);
+  }
+  return hexadecimal(XXH3_128bits_digest(&state));
 }
 
 Tensor tensor_file_bytes(const TensorFile& contents) {
