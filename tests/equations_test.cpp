@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/elastic_pull.hpp"
 #include "support/support.hpp"
 #include "train/inversion.hpp"
 #include "train/losses.hpp"
@@ -111,6 +112,19 @@ TEST(Losses, EachHasTheRightGradient) {
   EXPECT_TRUE(gradients_match([&](auto& in) { return focal_loss(in[0], labels, 2); }, {logits}));
   EXPECT_TRUE(gradients_match([&](auto& in) { return frechet_distance(in[0].flatten(1), wanted); },
                               {images}));
+}
+
+TEST(FusedElasticPull, IsThePenaltysGradientInAnyLayout) {
+  const Tensor value = Random(0).normal({301, 250}).requires_grad_();
+  const Tensor anchor = Random(1).normal({301, 250});
+  const Tensor importance = Random(2).uniform({301, 250});
+  (1.5 * importance * (value - anchor).square()).sum().backward();
+  for (const auto add_pull : {add_pull_plain, add_pull_fused}) {
+    for (const Tensor& gradient : {at::ones({301, 250}), at::ones({250, 301}).t()}) {
+      add_pull(gradient, {value.detach(), anchor, importance, at::full({}, 3.0F)});
+      EXPECT_TRUE(close(gradient, value.grad() + 1, 1e-6));
+    }
+  }
 }
 
 }  // namespace

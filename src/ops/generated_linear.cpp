@@ -87,28 +87,27 @@ void multiply(const Tensor& result, const Tensor& left, const Tensor& right, boo
 
 /// result[r, k] += left[r] . right[k], for long rows. BLAS would first copy both operands, which
 /// here costs more than the products.
-template <class Real>
+template <int64_t Lanes, class Real>
 void add_row_products(Real* result, const Tensor& left, const Tensor& right) {
   simd::run([result, a = left.const_data_ptr<Real>(), b = right.const_data_ptr<Real>(),
              rows = left.size(0), columns = right.size(0), size = left.size(1),
              stride = left.stride(0)] {
     constexpr int64_t kRows = 4;
     constexpr int64_t kColumns = 3;
-    constexpr int64_t kLanes = 16;
     for (int64_t row = 0; row < rows; row += kRows) {
       for (int64_t column = 0; column < columns; column += kColumns) {
         // Past an edge, the last row is computed again and dropped.
         const auto x = [=](int64_t r) { return a + (std::min(row + r, rows - 1) * stride); };
         const auto y = [=](int64_t k) { return b + (std::min(column + k, columns - 1) * size); };
-        using Lanes [[gnu::vector_size(kLanes * sizeof(Real)), gnu::aligned(sizeof(Real))]] = Real;
-        Lanes sums[kRows * kColumns] =
+        using Vector [[gnu::vector_size(Lanes * sizeof(Real)), gnu::aligned(sizeof(Real))]] = Real;
+        Vector sums[kRows * kColumns] =
             {};  // NOLINT(modernize-avoid-c-arrays): std::array drops the attributes.
-        const int64_t whole = size - (size % kLanes);
-        for (int64_t at = 0; at < whole; at += kLanes) {
+        const int64_t whole = size - (size % Lanes);
+        for (int64_t at = 0; at < whole; at += Lanes) {
 #pragma GCC unroll 12
           for (int64_t i = 0; i < kRows * kColumns; ++i) {
-            sums[i] += *reinterpret_cast<const Lanes*>(x(i / kColumns) + at) *
-                       *reinterpret_cast<const Lanes*>(y(i % kColumns) + at);
+            sums[i] += *reinterpret_cast<const Vector*>(x(i / kColumns) + at) *
+                       *reinterpret_cast<const Vector*>(y(i % kColumns) + at);
           }
         }
 #pragma GCC unroll 12
@@ -117,7 +116,7 @@ void add_row_products(Real* result, const Tensor& left, const Tensor& right) {
           const int64_t k = i % kColumns;
           Real sum = 0;
 #pragma omp simd reduction(+ : sum)
-          for (int64_t lane = 0; lane < kLanes; ++lane) sum += sums[i][lane];
+          for (int64_t lane = 0; lane < Lanes; ++lane) sum += sums[i][lane];
           for (int64_t at = whole; at < size; ++at) sum += x(r)[at] * y(k)[at];
           if (row + r < rows && column + k < columns)
             result[((row + r) * columns) + column + k] += sum;
@@ -179,6 +178,9 @@ variable_list tiled_backward(const Tensor& code, const Tensor& generator, const 
   const Tensor d_inputs = at::zeros({at::get_num_threads(), input.size(0), size}, input.options());
   std::vector<Tensor> columns = code.split(kTileImages);
   for (Tensor& each : columns) each = each.t().clone(at::MemoryFormat::Contiguous);
+  // Twelve sums must fit in the registers.
+  const auto add_products =
+      simd::level() == simd::Level::avx512 ? add_row_products<16, Real> : add_row_products<8, Real>;
   const auto dy = d_output.accessor<Real, 2>();
   for_each_tile(code, generator, [&](int64_t output, int64_t first, const Tensor& z) {
     const int64_t thread = at::get_thread_num();
@@ -190,7 +192,7 @@ variable_list tiled_backward(const Tensor& code, const Tensor& generator, const 
                             size);
     }
     multiply(d_generator[output], columns[first / kTileImages], z, /*add=*/first > 0);
-    add_row_products(
+    add_products(
         d_codes.mutable_data_ptr<Real>() + (thread * code.numel()) + (first * code.size(1)), z,
         generator[output]);
   });

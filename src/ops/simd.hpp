@@ -25,14 +25,24 @@ template <class Loops>
 }
 #endif
 
-/// Runs plain loops, compiled once for each instruction set, at the level that ATen chose for this
-/// processor. ATEN_CPU_CAPABILITY=avx2 or =default lowers it.
+enum class Level : std::uint8_t { baseline, avx2, avx512 };
+
+/// The one that ATen chose for this processor. ATEN_CPU_CAPABILITY=avx2 or =default lowers it.
+inline Level level() {
+  static const Level chosen = [] {
+    const std::string name = at::get_cpu_capability();
+    if (name == "AVX512") return Level::avx512;
+    return name == "AVX2" ? Level::avx2 : Level::baseline;
+  }();
+  return chosen;
+}
+
+/// Runs plain loops, compiled once for each level.
 template <class Loops>
 void run(const Loops& loops) {
 #ifdef __x86_64__
-  static const std::string level = at::get_cpu_capability();
-  if (level == "AVX512") return run_avx512(loops);
-  if (level == "AVX2") return run_avx2(loops);
+  if (level() == Level::avx512) return run_avx512(loops);
+  if (level() == Level::avx2) return run_avx2(loops);
 #endif
   loops();
 }

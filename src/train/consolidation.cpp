@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/elastic_pull.hpp"
 #include "train/losses.hpp"
 
 namespace reverie {
@@ -79,14 +80,16 @@ void train_consolidated(const Supervised& task, Importance& importance,
     if (adaptive) log_strength.add_(result.accuracy - target, kGain).clamp_max_(highest);
     return result.loss;
   };
+  const auto add_pull =
+      engine.fused() && engine.device().is_cpu() ? add_pull_fused : add_pull_plain;
   // The penalty's gradient is written out: through autograd it would cost more than the step.
   phase.add_gradients = [&] {
     if (task.on_gradients) task.on_gradients();
     const Tensor strength = log_strength.exp();
     for (const Slot& slot : task.state) {
       if (!slot.trainable || !slot.tensor->grad().defined()) continue;
-      const Tensor drift = *slot.tensor - anchors.at(slot.name);
-      slot.tensor->mutable_grad().addcmul_(importance.of(slot.name), drift.mul_(strength));
+      add_pull(slot.tensor->grad(),
+               {*slot.tensor, anchors.at(slot.name), importance.of(slot.name), strength});
     }
   };
   train(phase, random, engine);
