@@ -38,7 +38,8 @@ void time_calls(const std::function<void()>& work) {
   }
 }
 
-/// Times the steps of one phase of `learn` itself. `beside` is more work for every ten steps.
+/// Times the steps of one phase of `learn` itself. With no `model` it is a new one of `dfgr-plus`.
+/// `beside` is more work for every ten steps.
 void time_steps(
     const fs::path& model, const Settings& settings, const Dataset& task, const std::string& phase,
     const std::function<void()>& beside = [] {}) {
@@ -56,7 +57,8 @@ void time_steps(
     const double taken = milliseconds_since(*start);
     if (taken >= 500) start = next_round(taken / std::exchange(steps, 0));
   };
-  Learner learner = Learner::load(model, runtime);
+  Learner learner =
+      model.empty() ? Learner({.method = "dfgr-plus"}, runtime) : Learner::load(model, runtime);
   learner.configure({.settings = settings});
   learner.learn(task);
 }
@@ -74,9 +76,12 @@ void prepare(const fs::path& folder) {
                              {"replay.pool", "64"}}});
   dfgr.learn(noise(60, 0, 6, 32));
   dfgr.save(folder / "dfgr.reverie");
-  Learner wgn({.method = "wgn", .settings = {{"generator.steps", "2"}}});
-  wgn.learn(noise(200, 0, 20, 28));
-  wgn.save(folder / "wgn.reverie");
+  Learner ewgn({.method = "ewgn",
+                .settings = {{"generator.steps", "2"},
+                             {"consolidation.images", "32"},
+                             {"consolidation.strength", "0.5"}}});
+  ewgn.learn(noise(200, 0, 20, 28));
+  ewgn.save(folder / "ewgn.reverie");
   write_gradient_checks(folder);
 }
 
@@ -101,8 +106,10 @@ void run(const std::string& name, const fs::path& folder) {
       drawer.trained().method->dream(((32 * kStepsPerReport) + 5) / 6, Random(0), Engine());
     });
   } else if (name == "ewgn-step") {
-    time_steps(folder / "wgn.reverie", {{"generator.steps", endless}}, noise(600, 1, 19, 28),
+    time_steps(folder / "ewgn.reverie", {{"generator.steps", endless}}, noise(600, 1, 19, 28),
                "generator");
+  } else if (name == "scratch-step") {
+    time_steps({}, {{"classifier.steps", endless}}, noise(2000, 0, 10, 32, 3), "classifier");
   } else if (name == "predict-one") {
     time_calls(
         [learner = Learner::load(dfgr), image = noise(1, 0, 1, 32)] { learner.predict(image); });

@@ -2,6 +2,7 @@
 
 #include "nets/classifier.hpp"
 #include "nets/generator.hpp"
+#include "nets/plain_net.hpp"
 #include "nets/weight_generator.hpp"
 #include "store/safetensors.hpp"
 #include "train/inversion.hpp"
@@ -49,6 +50,16 @@ void write_gradient_checks(const fs::path& folder) {
     return mixed_loss(focal_loss(logits[0], labels.chunk(2)[0], 2),
                       cross_entropies(logits[1], labels.chunk(2)[1]).mean(), 3, 6);
   });
+
+  PlainNet trunk = PlainNet::make({32, 32, 3}, 64, initializer);
+  Linear head{{random.fork(3).normal({40, PlainNet::top_size(64)}) / 16, at::zeros({40})}};
+  const Tensor colours = random.integers({kBatch, 32, 32, 3}, 256).to(at::kByte);
+  write_check(folder / "scratch-step.check", trunk.slots("trunk") + slots(head, "trunk.head"),
+              {{"labels", labels}, {"pixels", colours.permute({0, 3, 1, 2})}}, [&] {
+                const Tensor logits = forward(
+                    head, forward(trunk.top(), to_input(colours), {engine, Mode::training}));
+                return at::cross_entropy_loss(logits, labels, {}, at::Reduction::Mean, -1, 0.1);
+              });
 
   WeightGenerator weights =
       WeightGenerator::make({32, 32, 1}, 32, 128, WeightActivation::gaussian, initializer);

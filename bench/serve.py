@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -141,6 +142,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", choices=[*cases, "memory"], help="default: all")
     parser.add_argument("--requests", type=int, default=100_000, help="for the memory case")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_photos(folder)

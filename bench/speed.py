@@ -23,6 +23,7 @@ GIGAFLOP = {
     "generator-step": 128 * (3 * 0.187 + 2 * 0.168),
     "replay-step": 64 * 3 * 0.168 + 32 * 0.187,
     "ewgn-step": 32 * 3 * 2 * 33 * 103189 / 1e9,
+    "scratch-step": 128 * 3 * 0.0779,
     "predict-one": 0.168,
     "photos": PHOTOS * 12.25,
     "start": 0.168,

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from . import dfgr, ewgn
+from . import dfgr, ewgn, scratch
 from .worker import trainable
 
 TOLERANCE = 5e-3
@@ -35,7 +35,7 @@ def main() -> None:
         compare(
             folder / "generator-step.check",
             "generator",
-            lambda w: dfgr.generator_loss(w, w["labels"], w["noise"], False),
+            lambda w: dfgr.generator_loss(w, w["labels"], w["noise"], True),
         ),
         compare(
             folder / "replay-step.check",
@@ -46,6 +46,11 @@ def main() -> None:
             folder / "ewgn-step.check",
             "generator",
             lambda w: ewgn.loss(ewgn.matrices(w), w["pixels"], w["labels"]),
+        ),
+        compare(
+            folder / "scratch-step.check",
+            "trunk",
+            lambda w: scratch.loss(w, w["pixels"] / 127.5 - 1, w["labels"]),
         ),
     ]
     sys.exit(0 if all(agree) else "the twins disagree with Reverie")

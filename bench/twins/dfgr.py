@@ -8,6 +8,8 @@ from torch import Tensor
 
 Weights = dict[str, Tensor]
 Moments = tuple[Tensor, Tensor]
+# From a 3 x 3 kernel after nearest upsampling to the 4 x 4 one of a transposed convolution.
+FOLD = torch.kron(*2 * [torch.tensor([[0.0, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 0]])])
 
 
 def norm(w: Weights, name: str, x: Tensor, training: bool) -> Tensor:
@@ -51,12 +53,20 @@ def spectral(w: Weights, name: str, training: bool) -> Tensor:
         return weight / left.clone().dot(matrix.mv(right))
 
 
-def generator(w: Weights, labels: Tensor, noise: Tensor, training: bool, last: bool) -> Tensor:
-    """`last` keeps the maps channels-last."""
+def generator(w: Weights, labels: Tensor, noise: Tensor, training: bool, tuned: bool) -> Tensor:
+    """`tuned` keeps the maps channels-last, and folds each upsampling into its convolution."""
 
     def conv(name: str, x: Tensor) -> Tensor:
         weight = spectral(w, name, training)
         return F.conv2d(x, weight, w.get(f"{name}.bias"), padding=weight.shape[2] // 2)
+
+    def enlarging_conv(name: str, x: Tensor) -> Tensor:
+        if not tuned:
+            return conv(name, F.interpolate(x, scale_factor=2))
+        weight = spectral(w, name, training)
+        with torch.autocast("cpu", enabled=False):
+            taps = (weight.flatten(2) @ FOLD).unflatten(2, (4, 4)).transpose(0, 1)
+        return F.conv_transpose2d(x, taps, w.get(f"{name}.bias"), stride=2, padding=1)
 
     def conditional(name: str, x: Tensor, condition: Tensor) -> Tensor:
         gain = F.linear(condition, spectral(w, f"{name}.gain", training)) + 1
@@ -66,8 +76,8 @@ def generator(w: Weights, labels: Tensor, noise: Tensor, training: bool, last: b
 
     def block(name: str, x: Tensor, part: int) -> Tensor:
         condition = torch.cat([embedded, noise[:, 64 + 16 * part : 80 + 16 * part]], 1)
-        main = F.interpolate(conditional(f"{name}.main.0", x, condition), scale_factor=2)
-        main = conditional(f"{name}.main.4", conv(f"{name}.main.3", main), condition)
+        main = enlarging_conv(f"{name}.main.3", conditional(f"{name}.main.0", x, condition))
+        main = conditional(f"{name}.main.4", main, condition)
         shortcut = F.interpolate(conv(f"{name}.shortcut.0", x), scale_factor=2)
         return conv(f"{name}.main.6", main) + shortcut
 
@@ -83,7 +93,7 @@ def generator(w: Weights, labels: Tensor, noise: Tensor, training: bool, last: b
     embedded = w["generator.embeddings"][labels]
     x = F.linear(noise[:, :64], w[f"{at}.0.weight"], w[f"{at}.0.bias"])
     x = x.view(len(labels), 4, 4, -1).permute(0, 3, 1, 2)
-    x = block(f"{at}.3", block(f"{at}.2", x if last else x.contiguous(), 0), 1)
+    x = block(f"{at}.3", block(f"{at}.2", x if tuned else x.contiguous(), 0), 1)
     x = block(f"{at}.5", attention(f"{at}.4", x), 2)
     return conv(f"{at}.8", F.leaky_relu(norm(w, f"{at}.6", x, training))).float().tanh()
 
@@ -99,9 +109,9 @@ def moment_distance(found: Moments, wanted: Moments) -> Tensor:
     return torch.dist(found[0], wanted[0]) + torch.dist(found[1], wanted[1])
 
 
-def generator_loss(w: Weights, labels: Tensor, noise: Tensor, last: bool) -> Tensor:
+def generator_loss(w: Weights, labels: Tensor, noise: Tensor, tuned: bool) -> Tensor:
     """Equation 8, with every weight at 1."""
-    images = generator(w, labels, noise, True, last)
+    images = generator(w, labels, noise, True, tuned)
     gaps: list[Tensor] = []
     features, logits = classifier(w, images, False, gaps)
     with torch.autocast("cpu", enabled=False):

@@ -19,10 +19,11 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
 
-from . import dfgr, dinov2, engines, ewgn
+from . import dfgr, dinov2, engines, ewgn, scratch
 
 Work = Callable[[], object]
 HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+STEPS_DRAWN_AT_ONCE = 10
 CONSTANT = ("mean", "variance", "singular", "brightness")
 
 
@@ -48,12 +49,16 @@ class Twin:
         inner = torch.compile(function) if self.style == "compiled" else function
         return torch.autocast("cpu", enabled=self.tuned and HAS_BF16)(inner)
 
-    def stepper(self, parameters: list[Tensor], loss: Callable[[], Tensor]) -> Work:
+    def stepper(
+        self, parameters: list[Tensor], loss: Callable[[], Tensor], before_adam: Work = lambda: None
+    ) -> Work:
         adam = torch.optim.Adam(parameters, 1e-4, (0.5, 0.999), fused=self.tuned)
 
         def step() -> None:
             adam.zero_grad()
             torch.autograd.backward(loss())
+            with torch.no_grad():
+                before_adam()
             adam.step()
 
         return step
@@ -71,10 +76,16 @@ class Twin:
         draw = self.fast(lambda labels, noise: dfgr.generator(w, labels, noise, False, self.tuned))
         classify = self.fast(lambda images, labels: dfgr.replay_loss(w, images, labels))
 
+        ahead: list[tuple[Tensor, Tensor]] = []
+
         def loss() -> Tensor:
-            labels = torch.randint(6, (64,))
-            with torch.no_grad():
-                replayed = draw(labels[32:], torch.randn(32, 112))
+            if not ahead:
+                wanted = torch.randint(6, (32 * STEPS_DRAWN_AT_ONCE,))
+                with torch.no_grad():
+                    parts = [draw(some, torch.randn(len(some), 112)) for some in wanted.split(64)]
+                ahead.extend(zip(torch.cat(parts).split(32), wanted.split(32), strict=True))
+            replayed, old = ahead.pop()
+            labels = torch.cat([torch.randint(6, (32,)), old])
             images = torch.cat([real[torch.randint(600, (32,))] / 127.5 - 1, replayed])
             result: Tensor = classify(self.laid_out(images), labels)
             return result
@@ -82,13 +93,43 @@ class Twin:
         return self.stepper(trainable(w, "classifier"), loss)
 
     def ewgn_step(self) -> Work:
-        w = ewgn.matrices(self.load("wgn.reverie"))
+        w = ewgn.matrices(self.load("ewgn.reverie"))
         images = torch.randint(256, (600, 1, 28, 28), dtype=torch.uint8)
         loss = self.fast(lambda pixels, labels: ewgn.loss(w, pixels, labels))
+        parameters = trainable(w, "generator")
+        pulls = [(each, each.detach().clone(), torch.rand_like(each)) for each in parameters]
+
+        def add_pull(gradient: Tensor, value: Tensor, anchor: Tensor, importance: Tensor) -> None:
+            gradient.addcmul_(importance, value - anchor, value=0.5)
+
+        pull = self.fast(add_pull)
         return self.stepper(
-            trainable(w, "generator"),
+            parameters,
             lambda: loss(images[torch.randint(600, (32,))], torch.randint(20, (32,))),
+            lambda: [pull(each[0].grad, *each) for each in pulls],
         )
+
+    def scratch_step(self) -> Work:
+        w = self.load("scratch-step.check")
+        images = torch.randint(256, (2000, 32, 32, 3), dtype=torch.uint8)
+        classify = self.fast(lambda x, labels: scratch.loss(w, x, labels))
+        parameters = trainable(w, "trunk")
+        momenta = [(each, torch.zeros_like(each)) for each in parameters if each.dim() == 4]
+        precision = torch.bfloat16 if self.tuned and HAS_BF16 else torch.float32
+
+        def loss() -> Tensor:
+            turns = torch.randint(4, (128,))
+            x = self.laid_out(scratch.augmented(images[torch.randint(2000, (128,))], turns))
+            result: Tensor = classify(x, 4 * torch.randint(10, (128,)) + turns)
+            return result
+
+        def step_convolutions() -> None:
+            for weight, momentum in momenta:
+                assert weight.grad is not None
+                scratch.muon(weight, weight.grad, momentum, precision)
+                weight.grad = None
+
+        return self.stepper(parameters, loss, step_convolutions)
 
     def predict_one(self) -> Work:
         torch.set_grad_enabled(False)
@@ -161,9 +202,10 @@ def main() -> None:
     times = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # The engines' logs must not come between the times.
     work = getattr(Twin(style, Path(folder)), case.replace("-", "_"))()
+    steps_in_a_cycle = STEPS_DRAWN_AT_ONCE if case == "replay-step" else 1
     for _ in sys.stdin:
         start, rounds = time.perf_counter(), 0
-        while rounds == 0 or time.perf_counter() - start < 0.5:
+        while rounds % steps_in_a_cycle != 0 or time.perf_counter() - start < 0.5:
             work()
             rounds += 1
         print(1000 * (time.perf_counter() - start) / rounds, file=times, flush=True)
