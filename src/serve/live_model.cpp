@@ -86,7 +86,9 @@ void LiveModel::publish(std::shared_ptr<const Version> version, const Stamp& of_
 
 void LiveModel::follow_file() {
   const Stamp found = stamp();  // Before reading: a change in between is then read again.
-  if (found != followed_) publish(read(), found);
+  if (found == followed_) return;
+  publish(read(), found);
+  is_all_ours_ = false;
 }
 
 std::shared_ptr<const LiveModel::Version> LiveModel::current() {
@@ -132,7 +134,9 @@ LiveModel::Lesson LiveModel::learn(const Dataset& images, const std::string& tag
     learner.save(path_);
     publish(lesson.after, stamp());
     const std::scoped_lock lock(lock_);
-    if (!before.is_trained()) created_ = followed_;
+    if (before.is_trained()) return lesson;
+    created_ = followed_;
+    is_all_ours_ = true;
     return lesson;
   });
 }
@@ -146,8 +150,9 @@ std::vector<std::string> LiveModel::forget(const std::vector<std::string>& tags)
     const auto is_known = [&](const std::string& tag) {
       return std::ranges::contains(before.info.tags, tag, &TagInfo::name);
     };
-    if (std::ranges::all_of(before.info.tasks, is_named) && std::ranges::all_of(tags, is_known)) {
-      const std::scoped_lock following(file_lock_);
+    if (const std::scoped_lock following(file_lock_);
+        is_all_ours_ && std::ranges::all_of(before.info.tasks, is_named) &&
+        std::ranges::all_of(tags, is_known)) {
       Learner::remove(path_);
       follow_file();
       return {};
@@ -178,7 +183,7 @@ void LiveModel::undo() {
     const std::scoped_lock following(file_lock_);
     if (!can_undo()) throw Refusal(Status::conflict, "there is nothing to undo");
     holds_first_lesson() ? Learner::remove(path_) : Learner::undo(path_);
-    follow_file();
+    publish(read(), stamp());
   });
 }
 

@@ -37,7 +37,8 @@ class LiveModel {
 
   Lesson learn(const Dataset& images, const std::string& tag);
 
-  /// Returns what remains of the tags. Forgetting all that the model knows deletes its files.
+  /// Returns what remains of the tags. Forgetting all of a model that only this server has taught
+  /// deletes its files. Another's may have settings, such as an epsilon, that a new one would lack.
   std::vector<std::string> forget(const std::vector<std::string>& tags);
 
   void undo();
@@ -64,7 +65,8 @@ class LiveModel {
   Runtime runtime_;
 
   std::mutex file_lock_;  ///< Held while the file and `version_` are brought into line.
-  std::mutex lock_;       ///< For the next four, and never held for long.
+  bool is_all_ours_ = false;
+  std::mutex lock_;  ///< For the next four, and never held for long.
   std::shared_ptr<const Version> version_;
   Stamp followed_{};
   Stamp refused_{};  ///< Of a file that is no model.

@@ -14,6 +14,7 @@ import onnxruntime
 import pytest
 import tritonclient.http as triton
 from helpers import command, json_of, pictures, write_classes
+from PIL import Image
 from serving import SHAPE, SMALL, Served, form, pngs
 
 import reverie
@@ -73,6 +74,23 @@ def test_forget_and_undo_go_back_as_far_as_nothing(empty):
     assert "no tag 'z'" in empty.post("/forget?tag=b&tag=z", status=400)["error"]
     assert empty.post("/forget?tag=b")["classes"] == []
     assert not list(Path().glob("model*"))
+
+
+def test_forgetting_all_does_not_delete_a_model_with_settings_of_its_own():
+    data = write_classes(Path("data"), "a", 30, shape=SHAPE)
+    command("learn", "model.reverie", data, *SMALL, "--tag=only", "--epsilon=1000")
+    with Served() as server:
+        assert "at least one class" in server.post("/forget?tag=only", status=400)["error"]
+        assert server.get("/model")["privacy"]["epsilon"] == 1000
+
+
+def test_no_decoder_needs_a_temporary_file():
+    command("learn", "model", write_classes(Path("data"), "a", 3, shape=SHAPE), *SMALL)
+    photos = [f"photo.{kind}" for kind in ("webp", "png", "jpeg", "gif", "bmp", "ppm", "tiff")]
+    for name in photos:
+        Image.fromarray(pictures("a", 1, (99, 99, 3))[0]).save(name)
+    nowhere = os.environ | {"TMPDIR": os.path.abspath("nowhere"), "VIPS_DISC_THRESHOLD": "1k"}
+    assert command("predict", "model", *photos, env=nowhere).stdout.count("photo.") == len(photos)
 
 
 def test_it_follows_the_command_and_loses_neither_ones_lesson(server):

@@ -67,19 +67,27 @@ VImage EncodedImage::open(Part part) const {
   auto* const blob = reinterpret_cast<VipsBlob*>(area.get());
   const bool is_ppm = loader_.starts_with("ppm");
   VImage image;
-  vips::VOption* options =
-      VImage::option()
-          ->set("access", VIPS_ACCESS_SEQUENTIAL)
-          ->set("fail_on", part.strict ? VIPS_FAIL_ON_WARNING : VIPS_FAIL_ON_ERROR)
-          ->set("out", &image);
-  if (is_ppm) {
-    options->set("source", vips::VSource::new_from_blob(blob));
-  } else {
-    options->set("buffer", blob);
-  }
-  if (part.jpeg_shrink > 1) options->set("shrink", part.jpeg_shrink);
-  if (part.page > 0) options->set("page", part.page);
-  VImage::call(std::string(loader_).c_str(), options);
+  int flags = 0;
+  const auto load = [&](bool into_memory) {
+    vips::VOption* options =
+        VImage::option()
+            ->set("access", VIPS_ACCESS_SEQUENTIAL)
+            ->set("memory", into_memory)
+            ->set("fail_on", part.strict ? VIPS_FAIL_ON_WARNING : VIPS_FAIL_ON_ERROR)
+            ->set("flags", &flags)
+            ->set("out", &image);
+    if (is_ppm) {
+      options->set("source", vips::VSource::new_from_blob(blob));
+    } else {
+      options->set("buffer", blob);
+    }
+    if (part.jpeg_shrink > 1) options->set("shrink", part.jpeg_shrink);
+    if (part.page > 0) options->set("page", part.page);
+    VImage::call(std::string(loader_).c_str(), options);
+  };
+  load(false);
+  // A loader that cannot stream would put a large image's pixels into a temporary file.
+  if ((flags & (VIPS_FOREIGN_PARTIAL | VIPS_FOREIGN_SEQUENTIAL)) == 0) load(true);
   require_pixel_limit(image.width(), image.height());
   return is_ppm ? at_full_range(image) : image;
 }
