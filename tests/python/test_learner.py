@@ -147,7 +147,7 @@ def test_ctrl_c_leaves_the_learner_as_it_was_while_other_threads_run():
     with pytest.raises(KeyboardInterrupt):
         made.learn(*task("cd"))
     assert pickle.dumps(made.info()) == before
-    assert answers[0] in "ab"
+    assert answers in (["a"], ["b"])
 
 
 def test_a_copy_is_the_same_learner_and_leaves_its_checkpoint():

@@ -11,6 +11,18 @@ import reverie
 BAG = 8
 
 
+def likeness(values, patterns):
+    """The highest correlation of a pattern with any run of the values, at any scale."""
+    runs = np.lib.stride_tricks.sliding_window_view(values, patterns.shape[1])
+    patterns = patterns - patterns.mean(1, keepdims=True)
+    patterns /= np.linalg.norm(patterns, axis=1, keepdims=True)
+    best = 0
+    for some in np.array_split(runs, len(runs) // 4096 + 1):
+        lengths = some.std(1, keepdims=True) * patterns.shape[1] ** 0.5
+        best = max(best, np.abs(some @ patterns.T / (lengths + 1e-6)).max())
+    return best
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_model_holds_no_pixels_paths_or_record_per_image(method):
     images = task("ab", 37)[0].reshape(74, -1)
@@ -19,7 +31,13 @@ def test_a_model_holds_no_pixels_paths_or_record_per_image(method):
     learner.save("model")
     stored = Path("model").read_bytes()
     assert b"whereabouts" not in stored and b".png" not in stored
-    assert not any(image[:32].tobytes() in stored for image in images)
+    values = np.concatenate([each.ravel() for each in load_file("model").values()], dtype=float)
+    own = images[:4] - images[:37].mean(0)
+    assert (
+        likeness(values, own)
+        < 0.4
+        < likeness(np.append(values, images[3] / 255 - images[:37].mean(0) / 255), own)
+    )
     for name, tensor in load_file("model").items():
         assert not {37, 74} & set(tensor.shape), name
         if tensor.ndim > 1 and tensor.shape[-1] == images.shape[1]:
