@@ -73,6 +73,7 @@ void prepare(const fs::path& folder) {
                              {"retrain.batch", "32"},
                              {"retrain.patience", "0"},
                              {"generator.patience", "0"},
+                             {"replay.shared_pass", "true"},
                              {"replay.pool", "64"}}});
   dfgr.learn(noise(60, 0, 6, 32));
   dfgr.save(folder / "dfgr.reverie");

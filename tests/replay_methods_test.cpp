@@ -86,5 +86,31 @@ TEST(Learner, LaterTasksKeepTheModelsSettings) {
   EXPECT_EQ(settings.at("generator.patience"), "75");
 }
 
+TEST(Recipe, IsChosenApartFromTheBudget) {
+  const auto settings = [](const char* method, const char* budget, const Settings& given = {}) {
+    return Learner({.method = method, .budget = budget, .settings = given}).info().settings;
+  };
+  Settings own = settings("dfgr", "quick", {{"recipe", "published"}});
+  EXPECT_EQ(own["retrain.steps"], settings("dfgr", "quick")["retrain.steps"]);
+  for (const auto& [name, value] : settings("dfgr", "paper")) {
+    if (name.ends_with(".steps") || name.ends_with(".epochs") || name.ends_with(".patience"))
+      continue;
+    EXPECT_EQ(own[name], value) << name;
+  }
+  EXPECT_EQ(settings("lwf", "paper", {{"recipe", "tuned"}})["classifier.softmax"], "task");
+  own = settings("ewgn", "paper");
+  EXPECT_EQ(own["input.centre"], "false");
+  EXPECT_NE(own["consolidation.strength"], "0");
+}
+
+TEST(Recipe, ALaterChoiceKeepsWhatTheUserSetAndTheHelpListsTheRest) {
+  Learner learner({.method = "lwf", .settings = {{"distill.temperature", "3"}}});
+  learner.configure({.settings = {{"recipe", "published"}}});
+  learner.configure({.budget = "quick"});
+  EXPECT_EQ(learner.info().settings.at("classifier.softmax"), "all");
+  EXPECT_EQ(learner.info().settings.at("distill.temperature"), "3");
+  EXPECT_TRUE(contains(method_options("lwf")[0].help, "classifier.softmax from all to task"));
+}
+
 }  // namespace
 }  // namespace reverie::test

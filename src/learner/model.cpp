@@ -16,12 +16,24 @@ constexpr int64_t kMostImages = int64_t{1} << 40;
 // Room for the largest generator, which a model that only predicts builds and leaves unfilled.
 constexpr int64_t kMostValuesLeftOut = int64_t{1} << 25;
 
-/// The settings under another budget. Those that the two budgets agree on keep the model's value,
-/// as do those that shape the networks, and those that were switched off.
-Settings with_budget(const ModelRecord& record, const std::string& budget) {
+std::vector<OptionInfo> defaults_of(const std::string& method, const std::string& budget,
+                                    Settings settings) {
+  std::erase_if(settings, [](const auto& each) { return each.first != kRecipeOption; });
+  return options_of(*make_method(method, budget, settings)).describe();
+}
+
+/// The settings under another budget or recipe. Those that both agree on keep the model's value, as
+/// do those that shape the networks, and those that were switched off.
+Settings with_new_defaults(const ModelRecord& record, const LearnerOptions& options) {
+  const std::string budget = options.budget.value_or(record.budget);
   Settings settings = record.settings;
-  const std::vector<OptionInfo> before = method_options(record.method, record.budget);
-  const std::vector<OptionInfo> after = method_options(record.method, budget);
+  const std::vector<OptionInfo> before = defaults_of(record.method, record.budget, settings);
+  if (TrainingPlan::usual_recipe(parse_budget(budget)) !=
+      TrainingPlan::usual_recipe(parse_budget(record.budget)))
+    settings.erase(kRecipeOption);
+  if (options.settings.contains(kRecipeOption))
+    settings[kRecipeOption] = options.settings.at(kRecipeOption);
+  const std::vector<OptionInfo> after = defaults_of(record.method, budget, settings);
   for (std::size_t i = 0; i < after.size(); ++i) {
     const auto now = settings.find(after[i].name);
     if (now != settings.end() && now->second == "0" && before[i].value != "0") continue;
@@ -181,7 +193,7 @@ ModelRecord configured(ModelRecord record, const LearnerOptions& options) {
       record.settings.clear();
     record.method = *options.method;
   }
-  Settings settings = options.budget ? with_budget(record, *options.budget) : record.settings;
+  Settings settings = with_new_defaults(record, options);
   for (const auto& [name, value] : choices_among(options.settings, record.method))
     settings[name] = value;
   record.budget = options.budget.value_or(record.budget);

@@ -11,8 +11,12 @@ namespace {
 
 struct Entry {
   MethodInfo info;
-  MethodFactory make;
+  std::function<std::unique_ptr<Method>(const TrainingPlan&)> make;
 };
+
+auto without_recipes(MethodFactory make) {
+  return [make = std::move(make)](const TrainingPlan& plan) { return make(plan.budget); };
+}
 
 MethodInfo forgetful(const char* name, const char* summary) {
   return {.name = name, .summary = summary, .forgets = true};
@@ -25,12 +29,13 @@ MethodInfo reference(const char* name, const char* summary) {
 std::vector<Entry>& entries() {
   static std::vector<Entry> all = {
       {{"analytic", "A closed-form head on frozen features; auto's choice with a backbone"},
-       make_analytic},
+       without_recipes(make_analytic)},
       {{"dfgr-plus", "A closed-form head and an expert for each task; auto's choice from scratch"},
-       make_dfgr_plus},
-      {{"dfgr", "Data-free generative replay, as published"}, make_dfgr},
-      {{"ewgn-plus", "Our EWGN: a context for each task, gated by input density"}, make_ewgn_plus},
-      {{"ewgn", "Elastic weight generation, as published"}, make_ewgn},
+       without_recipes(make_dfgr_plus)},
+      {{"dfgr", "Data-free generative replay"}, make_dfgr},
+      {{"ewgn-plus", "Our EWGN: a context for each task, gated by input density"},
+       without_recipes(make_ewgn_plus)},
+      {{"ewgn", "Elastic weight generation"}, make_ewgn},
       {{"dfcil", "Always Be Dreaming: replay from an inverted classifier"}, make_dfcil},
       {{"mfgr", "Memory-free generative replay"}, make_mfgr},
       {forgetful("wgn", "Weight generation without consolidation"), make_wgn},
@@ -62,7 +67,7 @@ void register_method(MethodInfo info, MethodFactory make) {
   const auto same = [&](const Entry& entry) { return entry.info.name == info.name; };
   if (info.name == "auto" || std::ranges::any_of(entries(), same))
     fail<UsageError>("there is already a method '{}'", info.name);
-  entries().push_back({std::move(info), std::move(make)});
+  entries().push_back({std::move(info), without_recipes(std::move(make))});
 }
 
 MethodInfo method_info(const std::string& name) {
@@ -81,7 +86,9 @@ Settings choices_among(Settings settings, const std::string& method) {
 
 std::unique_ptr<Method> make_method(const std::string& name, const std::string& budget,
                                     const Settings& settings) {
-  std::unique_ptr<Method> method = find(name).make(parse_budget(budget));
+  TrainingPlan plan{parse_budget(budget), TrainingPlan::usual_recipe(parse_budget(budget))};
+  if (settings.contains(kRecipeOption)) plan.recipe = settings.at(kRecipeOption);
+  std::unique_ptr<Method> method = find(name).make(plan);
   options_of(*method).apply(settings);
   return method;
 }
@@ -107,7 +114,20 @@ std::vector<MethodInfo> methods() {
 }
 
 std::vector<OptionInfo> method_options(const std::string& method, const std::string& budget) {
-  return options_of(*make_method(method, budget)).describe();
+  std::vector<OptionInfo> options = options_of(*make_method(method, budget)).describe();
+  const auto recipe = std::ranges::find(options, kRecipeOption, &OptionInfo::name);
+  if (recipe == options.end()) return options;
+  const auto defaults = [&](const char* whose) {
+    return options_of(*make_method(method, budget, {{kRecipeOption, whose}})).values();
+  };
+  const Settings published = defaults("published");
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : defaults("tuned")) {
+    if (name != kRecipeOption && value != published.at(name))
+      changes.push_back(fmt::format("{} from {} to {}", name, published.at(name), value));
+  }
+  recipe->help += fmt::format(" Our tuning changes {}.", fmt::join(changes, ", "));
+  return options;
 }
 
 }  // namespace reverie

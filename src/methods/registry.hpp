@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "methods/method.hpp"
+#include "methods/training_plan.hpp"
 
 namespace reverie {
 
@@ -24,20 +25,20 @@ OptionTable options_of(Method& method);
 
 // Each is defined in its method's file.
 std::unique_ptr<Method> make_analytic(Budget budget);
-std::unique_ptr<Method> make_dfgr(Budget budget);
+std::unique_ptr<Method> make_dfgr(const TrainingPlan& plan);
 std::unique_ptr<Method> make_dfgr_plus(Budget budget);
-std::unique_ptr<Method> make_ewgn(Budget budget);
+std::unique_ptr<Method> make_ewgn(const TrainingPlan& plan);
 std::unique_ptr<Method> make_ewgn_plus(Budget budget);
-std::unique_ptr<Method> make_wgn(Budget budget);
-std::unique_ptr<Method> make_ewc(Budget budget);
-std::unique_ptr<Method> make_dfcil(Budget budget);
-std::unique_ptr<Method> make_mfgr(Budget budget);
-std::unique_ptr<Method> make_lwf(Budget budget);
-std::unique_ptr<Method> make_lwm(Budget budget);
-std::unique_ptr<Method> make_si(Budget budget);
-std::unique_ptr<Method> make_mas(Budget budget);
-std::unique_ptr<Method> make_naive(Budget budget);
-std::unique_ptr<Method> make_rehearsal(Budget budget);
-std::unique_ptr<Method> make_joint(Budget budget);
+std::unique_ptr<Method> make_wgn(const TrainingPlan& plan);
+std::unique_ptr<Method> make_ewc(const TrainingPlan& plan);
+std::unique_ptr<Method> make_dfcil(const TrainingPlan& plan);
+std::unique_ptr<Method> make_mfgr(const TrainingPlan& plan);
+std::unique_ptr<Method> make_lwf(const TrainingPlan& plan);
+std::unique_ptr<Method> make_lwm(const TrainingPlan& plan);
+std::unique_ptr<Method> make_si(const TrainingPlan& plan);
+std::unique_ptr<Method> make_mas(const TrainingPlan& plan);
+std::unique_ptr<Method> make_naive(const TrainingPlan& plan);
+std::unique_ptr<Method> make_rehearsal(const TrainingPlan& plan);
+std::unique_ptr<Method> make_joint(const TrainingPlan& plan);
 
 }  // namespace reverie

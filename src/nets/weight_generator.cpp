@@ -54,8 +54,9 @@ Network WeightGenerator::centring() const {
 
 Network WeightGenerator::network() const {
   // With positive weights, an image's mean would swamp every hidden unit alike.
-  const Network mlp = sequence(Centre{}, Generated{hidden, activation}, Rescale{kLayerScale},
-                               LeakyRelu{0}, Generated{output, activation}, Rescale{kLayerScale});
+  const Network mlp = (centres ? sequence(Centre{}) : Network()) +
+                      sequence(Generated{hidden, activation}, Rescale{kLayerScale}, LeakyRelu{0},
+                               Generated{output, activation}, Rescale{kLayerScale});
   return centring() + sequence(Conditioned{encoder, mlp});
 }
 

@@ -18,6 +18,7 @@ struct WeightGenerator {
   /// Row 0 is a spare class that stands for all those still to come.
   Tensor output;
   WeightActivation activation = WeightActivation::gaussian;
+  bool centres = true;  ///< The MLP gets each image less its own mean.
 
   static WeightGenerator make(ImageShape input, int64_t code, int64_t hidden,
                               WeightActivation activation, Initializer& initializer);

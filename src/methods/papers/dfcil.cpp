@@ -12,12 +12,12 @@ namespace {
 
 class Dfcil final : public TeacherReplay {
  public:
-  explicit Dfcil(Budget budget) : TeacherReplay(ReplayOptions::of_dfgr(budget)) {
-    common_.training = common_.training.tuned(2e-4, 10, false);
+  explicit Dfcil(const TrainingPlan& plan) : TeacherReplay(ReplayOptions::of_dfgr(plan)) {
+    common_.training = common_.training.tuned(2e-4, 10);
   }
 
   void declare(OptionTable& table) override {
-    common_.declare(table);
+    TeacherReplay::declare(table);
     const Range weight{0, 1e6};
     table.add("loss.temperature", temperature_, {1e-3, 1e6},
               "Generator: softens the content loss.");
@@ -67,8 +67,8 @@ class Dfcil final : public TeacherReplay {
 
 }  // namespace
 
-std::unique_ptr<Method> make_dfcil(Budget budget) {
-  return std::make_unique<Dfcil>(budget);
+std::unique_ptr<Method> make_dfcil(const TrainingPlan& plan) {
+  return std::make_unique<Dfcil>(plan);
 }
 
 }  // namespace reverie

@@ -41,9 +41,9 @@ struct DfgrOptions {
 
 class Dfgr final : public ReplayMethod {
  public:
-  explicit Dfgr(Budget budget) : ReplayMethod(ReplayOptions::of_dfgr(budget)) {
-    options_.adjust_every = by_budget(budget, 25, 50, 0);
-    common_.training = common_.training.tuned(budget == Budget::quick ? 1e-4 : 5e-5, 10, false);
+  explicit Dfgr(const TrainingPlan& plan) : ReplayMethod(ReplayOptions::of_dfgr(plan)) {
+    if (!plan.is_published()) options_.adjust_every = plan.budget == Budget::quick ? 25 : 50;
+    common_.training = common_.training.tuned(plan.budget == Budget::quick ? 1e-4 : 5e-5, 10);
   }
 
   void declare(OptionTable& table) override {
@@ -98,9 +98,9 @@ class Dfgr final : public ReplayMethod {
       const Batch real = task.data.batch(step.draw(sampler));
       const Tensor drawn = pool.draw(adjustment.probabilities(), step.batch, step.random);
       const Tensor labels = pool.all().labels.index_select(0, drawn);
-      const Tensor images = at::cat({real.images, pool.all().images.index_select(0, drawn)});
-      const auto logits =
-          classifier_.logits(to_input(images), {task.engine, training.later_mode()}).chunk(2);
+      const Tensor features =
+          features_with_replay(real.images, pool.all().images.index_select(0, drawn), task.engine);
+      const auto logits = forward(sequence(classifier_.head), features, {task.engine}).chunk(2);
       const Tensor replay_losses = cross_entropies(logits[1], labels);
       adjustment.observe(replay_losses, labels);
       return mixed_loss(real_loss(logits[0], real.labels, task), replay_losses.mean(),
@@ -166,8 +166,8 @@ class Dfgr final : public ReplayMethod {
 
 }  // namespace
 
-std::unique_ptr<Method> make_dfgr(Budget budget) {
-  return std::make_unique<Dfgr>(budget);
+std::unique_ptr<Method> make_dfgr(const TrainingPlan& plan) {
+  return std::make_unique<Dfgr>(plan);
 }
 
 }  // namespace reverie

@@ -8,7 +8,8 @@ namespace {
 
 class Ewc final : public Elastic {
  public:
-  using Elastic::Elastic;
+  /// The DFGR repository's lambda is 1,000, in a penalty that lacks our factor of a half.
+  explicit Ewc(const TrainingPlan& plan) : Elastic(plan, /*published_strength=*/2000) {}
 
   void declare(OptionTable& table) override {
     Elastic::declare(table);
@@ -25,8 +26,8 @@ class Ewc final : public Elastic {
 
 }  // namespace
 
-std::unique_ptr<Method> make_ewc(Budget budget) {
-  return std::make_unique<Ewc>(budget);
+std::unique_ptr<Method> make_ewc(const TrainingPlan& plan) {
+  return std::make_unique<Ewc>(plan);
 }
 
 }  // namespace reverie

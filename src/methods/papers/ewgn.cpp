@@ -12,18 +12,27 @@ namespace {
 
 // The pooled mean of a smaller task would be a blurred copy of its images.
 constexpr int64_t kLeastImagesForGrid = 100;
+// The paper gives none. This one was chosen on validation images.
+constexpr double kFixedStrength = 1000;
 constexpr int64_t kBrightnessImages = 4096;
 
 class Wgn : public Method {
  public:
-  explicit Wgn(Budget budget)
-      : schedule_(by_budget<Schedule>(budget, {.steps = 800, .batch = 32, .rate = 2e-3},
-                                      {.steps = 4000, .batch = 32, .rate = 2e-3},
-                                      {.epochs = 10, .batch = 1, .decay = false})) {
-  }  // Section 2.3.
+  explicit Wgn(const TrainingPlan& plan)
+      : plan_(plan), centres_(!plan.is_published()), schedule_{.batch = 32, .rate = 2e-3} {
+    if (plan.is_published()) schedule_ = {.batch = 1, .decay = false};  // Section 2.3.
+    // A step of 32 images takes about as long as two of one.
+    schedule_.steps = by_budget(plan.budget, 800, 4000, 0) * (plan.is_published() ? 2 : 1);
+    schedule_.epochs = plan.budget == Budget::paper ? 10 : 0;
+  }
 
   void declare(OptionTable& table) override {
+    plan_.declare(table);
     input_.declare(table);
+    table
+        .add("input.centre", centres_,
+             "Subtract the first task's brightness, and each image's mean.")
+        .fixed();
     table.add("classifier.hidden", hidden_, {1, 1024}, "Hidden units of the generated MLP.")
         .fixed();
     table.add("generator.hidden", code_, {1, 256}, "Hidden units of the weight generator.").fixed();
@@ -43,6 +52,7 @@ class Wgn : public Method {
                                                            {"sigmoid", WeightActivation::sigmoid},
                                                            {"tanh", WeightActivation::tanh}};
     generator_ = WeightGenerator::make(input, code_, hidden_, kinds.at(activation_), initializer);
+    generator_.centres = centres_;
   }
 
   void grow(const TaskClasses& classes, Initializer& initializer) override {
@@ -50,7 +60,7 @@ class Wgn : public Method {
   }
 
   void learn(const Task& task) override {
-    if (task.is_first()) measure_brightness(task);
+    if (task.is_first() && centres_) measure_brightness(task);
     task.train(supervised(task).phase());
   }
 
@@ -69,6 +79,8 @@ class Wgn : public Method {
   }
 
   Slots slots() override { return generator_.slots(); }
+
+  void upgrade(int /*format_version*/, NamedTensors& /*tensors*/) override { centres_ = true; }
 
  protected:
   Supervised supervised(const Task& task) {
@@ -91,6 +103,8 @@ class Wgn : public Method {
     generator_.brightness.copy_(images.size(0) >= kLeastImagesForGrid ? grid : grid.mean());
   }
 
+  TrainingPlan plan_;
+  bool centres_;
   InputOptions input_;
   int64_t hidden_ = 128;
   int64_t code_ = 32;
@@ -100,8 +114,9 @@ class Wgn : public Method {
 
 class Ewgn final : public Wgn {
  public:
-  explicit Ewgn(Budget budget) : Wgn(budget) {
-    options_.images = by_budget(budget, 512, 2048, 8192);
+  explicit Ewgn(const TrainingPlan& plan) : Wgn(plan) {
+    options_.images = by_budget(plan.budget, 512, 2048, 8192);
+    if (plan.is_published()) options_.strength = kFixedStrength;
   }
 
   void declare(OptionTable& table) override {
@@ -142,12 +157,12 @@ class Ewgn final : public Wgn {
 
 }  // namespace
 
-std::unique_ptr<Method> make_wgn(Budget budget) {
-  return std::make_unique<Wgn>(budget);
+std::unique_ptr<Method> make_wgn(const TrainingPlan& plan) {
+  return std::make_unique<Wgn>(plan);
 }
 
-std::unique_ptr<Method> make_ewgn(Budget budget) {
-  return std::make_unique<Ewgn>(budget);
+std::unique_ptr<Method> make_ewgn(const TrainingPlan& plan) {
+  return std::make_unique<Ewgn>(plan);
 }
 
 }  // namespace reverie

@@ -110,8 +110,8 @@ void Elastic::add_importance(const Task& task, GradientSize size,
   });
 }
 
-std::unique_ptr<Method> make_naive(Budget budget) {
-  return std::make_unique<FineTuning>(budget);
+std::unique_ptr<Method> make_naive(const TrainingPlan& plan) {
+  return std::make_unique<FineTuning>(plan);
 }
 
 }  // namespace reverie

@@ -11,7 +11,7 @@ namespace reverie {
 /// change how it trains.
 class FineTuning : public Method {
  public:
-  explicit FineTuning(Budget budget) : training_(TrainingOptions::of_dfgr(budget)) {}
+  explicit FineTuning(const TrainingPlan& plan) : training_(TrainingOptions::of_dfgr(plan)) {}
 
   void declare(OptionTable& table) override;
   Abilities abilities() const override { return {.grows_by_task = false}; }
@@ -51,7 +51,10 @@ class FineTuning : public Method {
 /// how they judge a weight's importance, which adds up over the tasks.
 class Elastic : public FineTuning {
  public:
-  using FineTuning::FineTuning;
+  /// The published recipe has a fixed strength.
+  Elastic(const TrainingPlan& plan, double published_strength) : FineTuning(plan) {
+    if (plan.is_published()) options_.strength = published_strength;
+  }
 
   void declare(OptionTable& table) override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;

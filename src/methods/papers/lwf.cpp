@@ -5,9 +5,9 @@
 
 namespace reverie {
 
-Lwf::Lwf(Budget budget) : FineTuning(budget) {
-  if (budget == Budget::paper) return;  // As the DFGR paper ran it.
-  softmax_ = "task";                    // Li and Hoiem give each task a softmax of its own.
+Lwf::Lwf(const TrainingPlan& plan) : FineTuning(plan) {
+  if (plan.is_published()) return;  // As the DFGR paper ran it.
+  softmax_ = "task";                // Li and Hoiem give each task a softmax of its own.
   weight_ = 4;
 }
 
@@ -37,8 +37,8 @@ StepResult Lwf::distilled(const Task& task, const Tensor& logits, const Tensor& 
   return result;
 }
 
-std::unique_ptr<Method> make_lwf(Budget budget) {
-  return std::make_unique<Lwf>(budget);
+std::unique_ptr<Method> make_lwf(const TrainingPlan& plan) {
+  return std::make_unique<Lwf>(plan);
 }
 
 }  // namespace reverie

@@ -8,7 +8,7 @@ namespace reverie {
 /// are held to those of the network as it was.
 class Lwf : public FineTuning {
  public:
-  explicit Lwf(Budget budget);
+  explicit Lwf(const TrainingPlan& plan);
 
   void declare(OptionTable& table) override;
   void learn(const Task& task) override;

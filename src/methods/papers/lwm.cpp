@@ -71,8 +71,8 @@ class Lwm final : public Lwf {
 
 }  // namespace
 
-std::unique_ptr<Method> make_lwm(Budget budget) {
-  return std::make_unique<Lwm>(budget);
+std::unique_ptr<Method> make_lwm(const TrainingPlan& plan) {
+  return std::make_unique<Lwm>(plan);
 }
 
 }  // namespace reverie

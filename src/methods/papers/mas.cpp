@@ -9,7 +9,9 @@ namespace {
 
 class Mas final : public Elastic {
  public:
-  explicit Mas(Budget budget) : Elastic(budget) { training_ = training_.tuned(3e-4, 1, false); }
+  explicit Mas(const TrainingPlan& plan) : Elastic(plan, /*published_strength=*/2) {
+    training_ = training_.tuned(3e-4, 1);
+  }
 
   void declare(OptionTable& table) override {
     Elastic::declare(table);
@@ -26,8 +28,8 @@ class Mas final : public Elastic {
 
 }  // namespace
 
-std::unique_ptr<Method> make_mas(Budget budget) {
-  return std::make_unique<Mas>(budget);
+std::unique_ptr<Method> make_mas(const TrainingPlan& plan) {
+  return std::make_unique<Mas>(plan);
 }
 
 }  // namespace reverie

@@ -12,12 +12,12 @@ namespace {
 
 class Mfgr final : public TeacherReplay {
  public:
-  explicit Mfgr(Budget budget) : TeacherReplay(ReplayOptions::of_dfgr(budget)) {
-    common_.training = common_.training.tuned(1e-5, 1, false);
+  explicit Mfgr(const TrainingPlan& plan) : TeacherReplay(ReplayOptions::of_dfgr(plan)) {
+    common_.training = common_.training.tuned(3e-4, 1);
   }
 
   void declare(OptionTable& table) override {
-    common_.declare(table);
+    TeacherReplay::declare(table);
     const Range weight{0, 1e6};
     table.add("loss.cross_entropy", confidence_, weight, "Generator: draws clear cases. 0 is off.");
     table.add("loss.balance", balance_, weight, "Generator: draws all classes. 0 is off.");
@@ -40,9 +40,16 @@ class Mfgr final : public TeacherReplay {
   Tensor classifier_loss(const Lesson& lesson) const override {
     const Tensor logits = forward(classifier_.head, lesson.features);
     const Tensor real = cross_entropies(logits.chunk(2)[0], lesson.labels).mean();
+    // The DFGR repository's filter_logits() sets the other classes' logits to 0 and lets their
+    // gradient through. Those zeros pin the level of the old logits, which could else sink
+    // together.
+    const Tensor fresh = logits.slice(1, lesson.classes.old);
+    const Tensor filtered =
+        at::cat({logits.slice(1, 0, lesson.classes.old), fresh - fresh.detach()}, 1);
     // The sum of two means: over real images, and over generated ones.
-    const Tensor distilled = 2 * distillation_loss(logits.slice(1, 0, lesson.classes.old),
-                                                   lesson.old_logits, temperature_);
+    const Tensor distilled =
+        2 * distillation_loss(filtered, at::constant_pad_nd(lesson.old_logits, {0, fresh.size(1)}),
+                              temperature_);
     return mixed_loss(real, distilled, lesson.classes.old, lesson.classes.total);
   }
 
@@ -56,8 +63,8 @@ class Mfgr final : public TeacherReplay {
 
 }  // namespace
 
-std::unique_ptr<Method> make_mfgr(Budget budget) {
-  return std::make_unique<Mfgr>(budget);
+std::unique_ptr<Method> make_mfgr(const TrainingPlan& plan) {
+  return std::make_unique<Mfgr>(plan);
 }
 
 }  // namespace reverie

@@ -9,7 +9,8 @@ namespace {
 
 class Rehearsal final : public FineTuning {
  public:
-  Rehearsal(Budget budget, int64_t per_class) : FineTuning(budget), per_class_(per_class) {}
+  Rehearsal(const TrainingPlan& plan, int64_t per_class)
+      : FineTuning(plan), per_class_(per_class) {}
 
   void declare(OptionTable& table) override {
     FineTuning::declare(table);
@@ -62,12 +63,12 @@ class Rehearsal final : public FineTuning {
 
 }  // namespace
 
-std::unique_ptr<Method> make_rehearsal(Budget budget) {
-  return std::make_unique<Rehearsal>(budget, 20);
+std::unique_ptr<Method> make_rehearsal(const TrainingPlan& plan) {
+  return std::make_unique<Rehearsal>(plan, 20);
 }
 
-std::unique_ptr<Method> make_joint(Budget budget) {
-  return std::make_unique<Rehearsal>(budget, Rehearsal::kAll);
+std::unique_ptr<Method> make_joint(const TrainingPlan& plan) {
+  return std::make_unique<Rehearsal>(plan, Rehearsal::kAll);
 }
 
 }  // namespace reverie

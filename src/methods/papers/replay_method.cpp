@@ -7,18 +7,18 @@ constexpr int64_t kGeneratorEpochImagesPerClass = 6000;
 
 }  // namespace
 
-ReplayOptions ReplayOptions::of_dfgr(Budget budget) {
-  TrainingOptions training = TrainingOptions::of_dfgr(budget);
-  if (budget == Budget::paper)
-    return {.training = training, .generator = paper_schedule(75, 32), .pool = 60000};
-  training.later.batch /= 2;
-  return {.training = training,
-          .generator_width = 8,
-          .generator = {.steps = budget == Budget::quick ? 700 : 4000,
-                        .batch = 32,
-                        .rate = 0.01,
-                        .beta1 = 0.5},
-          .truncation = 3};
+ReplayOptions ReplayOptions::of_dfgr(const TrainingPlan& plan) {
+  const Schedule tuned{
+      .steps = plan.budget == Budget::quick ? 700 : 4000, .batch = 32, .rate = 0.01, .beta1 = 0.5};
+  ReplayOptions options{.training = TrainingOptions::of_dfgr(plan),
+                        .generator = planned(plan, tuned, 75, 32)};
+  if (plan.is_published()) return options;
+  options.training.later.batch /= 2;
+  options.generator_width = 8;
+  options.pool = 4096;
+  options.truncation = 3;
+  options.shares_pass = true;
+  return options;
 }
 
 void ReplayOptions::declare(OptionTable& table) {
@@ -27,6 +27,8 @@ void ReplayOptions::declare(OptionTable& table) {
   generator.declare(table, "generator");
   table.add("replay.pool", pool, {1, 1e6}, "Images generated for replay, once a task.");
   table.add("replay.truncation", truncation, {0, 10}, "Limit on the noise of replayed images.");
+  table.add("replay.shared_pass", shares_pass,
+            "Batch norm sees real and replayed images together.");
 }
 
 ImageShape ReplayMethod::input_shape(ImageShape native) const {
@@ -62,6 +64,16 @@ void ReplayMethod::train_first(const Task& task,
   };
   task.train(
       {"classifier", common_.training.first, task.data.size(), classifier_.slots(), step_loss});
+}
+
+Tensor ReplayMethod::features_with_replay(const Tensor& real, const Tensor& replayed,
+                                          const Engine& engine) const {
+  const auto features = [&](const Tensor& images) {
+    return forward(classifier_.trunk, to_input(images), {engine, common_.training.later_mode()});
+  };
+  if (common_.shares_pass) return features(at::cat({real, replayed}));
+  const Tensor of_replayed = features(replayed);
+  return at::cat({features(real), of_replayed});
 }
 
 void ReplayMethod::train_generator(const Task& task,

@@ -12,11 +12,12 @@ struct ReplayOptions {
   TrainingOptions training;
   int64_t generator_width = 32;
   Schedule generator;
-  int64_t pool = 4096;
+  int64_t pool = 60000;
   double truncation = 0.9;
+  bool shares_pass = false;
 
   /// What `dfgr` and its baselines get. Half of a later step's images are replayed.
-  static ReplayOptions of_dfgr(Budget budget);
+  static ReplayOptions of_dfgr(const TrainingPlan& plan);
 
   void declare(OptionTable& table);
 };
@@ -37,6 +38,10 @@ class ReplayMethod : public Method {
   /// Trains the classifier on the task's images alone.
   void train_first(const Task& task,
                    const std::function<Tensor(const Tensor& logits, const Tensor& labels)>& loss);
+
+  /// In retraining: of the real images, and then of the replayed ones. Both are given as bytes.
+  Tensor features_with_replay(const Tensor& real, const Tensor& replayed,
+                              const Engine& engine) const;
 
   void train_generator(const Task& task, const std::function<Tensor(const Step&)>& loss);
 

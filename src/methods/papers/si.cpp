@@ -9,7 +9,7 @@ namespace {
 
 class Si final : public Elastic {
  public:
-  using Elastic::Elastic;
+  explicit Si(const TrainingPlan& plan) : Elastic(plan, /*published_strength=*/2) {}
 
   void declare(OptionTable& table) override {
     Elastic::declare(table);
@@ -55,8 +55,8 @@ class Si final : public Elastic {
 
 }  // namespace
 
-std::unique_ptr<Method> make_si(Budget budget) {
-  return std::make_unique<Si>(budget);
+std::unique_ptr<Method> make_si(const TrainingPlan& plan) {
+  return std::make_unique<Si>(plan);
 }
 
 }  // namespace reverie

@@ -17,6 +17,11 @@ Generator unconditional(ImageShape shape, int64_t width, Initializer& initialize
 
 }  // namespace
 
+void TeacherReplay::declare(OptionTable& table) {
+  common_.declare(table);
+  table.add("generator.restart", restarts_, "Each task trains a new generator, not the last one.");
+}
+
 void TeacherReplay::build(ImageShape input, Initializer& initializer) {
   input_ = input;
   classifier_ = resnet(input, common_.training.width, initializer);
@@ -34,6 +39,8 @@ void TeacherReplay::learn(const Task& task) {
     });
   } else {
     retrain(task);
+  }
+  if (!task.is_first() && restarts_) {
     Initializer initializer(task.random.fork("new generator"));
     generator_ = unconditional(input_, common_.generator_width, initializer);
     move_to(generator_.slots(), task.engine.device());
@@ -63,11 +70,10 @@ void TeacherReplay::retrain(const Task& task) {
   const auto loss = [&](const Step& step) {
     const Batch real = task.data.batch(step.draw(sampler));
     const Tensor drawn = upload(step.random.integers({step.batch}, common_.pool), engine.device());
-    const Tensor input = to_input(at::cat({real.images, pool.index_select(0, drawn)}));
-    const Tensor old_logits = at::cat({teacher.logits(input.slice(0, 0, step.batch), {engine}),
-                                       pool_logits.index_select(0, drawn)});
+    const Tensor old_logits = at::cat(
+        {teacher.logits(to_input(real.images), {engine}), pool_logits.index_select(0, drawn)});
     return classifier_loss({task.classes, real.labels,
-                            forward(classifier_.trunk, input, {engine, training.later_mode()}),
+                            features_with_replay(real.images, pool.index_select(0, drawn), engine),
                             teacher.head, old_logits});
   };
   task.train({"classifier", training.later, task.data.size(),

@@ -5,9 +5,10 @@
 namespace reverie {
 
 /// Replay from a generator that is told no class: the classifier as it was, the teacher, says what
-/// each generated image shows. Each task ends by training a new generator on that classifier.
+/// each generated image shows. Each task ends by training a generator on that classifier.
 class TeacherReplay : public ReplayMethod {
  public:
+  void declare(OptionTable& table) override;
   void build(ImageShape input, Initializer& initializer) override;
   void grow(const TaskClasses& classes, Initializer& initializer) override;
   void learn(const Task& task) override;
@@ -40,6 +41,7 @@ class TeacherReplay : public ReplayMethod {
   Tensor sample(int64_t count, Random random, const Engine& engine) const;
   void retrain(const Task& task);
 
+  bool restarts_ = !common_.training.plan.is_published();
   ImageShape input_;
 };
 

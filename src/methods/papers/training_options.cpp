@@ -2,34 +2,37 @@
 
 namespace reverie {
 
-Schedule paper_schedule(int64_t patience, int64_t batch) {
-  return {.epochs = 1000,
-          .patience = patience,
-          .batch = batch,
-          .rate = 1e-4,
-          .decay = false,
-          .beta1 = 0.5};
+Schedule planned(const TrainingPlan& plan, Schedule tuned, int64_t patience,
+                 int64_t published_batch) {
+  Schedule schedule = tuned;
+  if (plan.is_published())
+    schedule = {
+        .steps = tuned.steps, .batch = published_batch, .rate = 1e-4, .decay = false, .beta1 = 0.5};
+  if (plan.budget != Budget::paper) return schedule;
+  schedule.steps = 0;
+  schedule.epochs = 1000;
+  schedule.patience = patience;
+  return schedule;
 }
 
-TrainingOptions TrainingOptions::of_dfgr(Budget budget) {
-  if (budget == Budget::paper)
-    return {.first = paper_schedule(50, 128), .later = paper_schedule(50, 128)};
-  const bool quick = budget == Budget::quick;
-  return {
-      .width = 16, .first = {.steps = quick ? 400 : 2000}, .later = {.steps = quick ? 250 : 700}};
+TrainingOptions TrainingOptions::of_dfgr(const TrainingPlan& plan) {
+  const bool quick = plan.budget == Budget::quick;
+  return {.plan = plan,
+          .width = plan.is_published() ? 32 : 16,
+          .first = planned(plan, {.steps = quick ? 400 : 2000}, 50, 128),
+          .later = planned(plan, {.steps = quick ? 250 : 700}, 50, 128)};
 }
 
-TrainingOptions TrainingOptions::tuned(double rate, double head_rate_factor,
-                                       bool frozen_norms) const {
-  if (later.steps == 0) return *this;
+TrainingOptions TrainingOptions::tuned(double rate, double head_rate_factor) const {
+  if (plan.is_published()) return *this;
   TrainingOptions changed = *this;
   changed.later.rate = rate;
   changed.head_rate = head_rate_factor;
-  changed.freeze_norms = frozen_norms;
   return changed;
 }
 
 void TrainingOptions::declare(OptionTable& table) {
+  plan.declare(table);
   input.declare(table);
   table.add("classifier.width", width, {1, 128}, "Channels of the first block.").fixed();
   first.declare(table, "classifier");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "encoders/input_options.hpp"
+#include "methods/training_plan.hpp"
 #include "nets/network.hpp"
 #include "train/schedule.hpp"
 
@@ -8,6 +9,7 @@ namespace reverie {
 
 /// How a classifier is trained on its first task and on later ones.
 struct TrainingOptions {
+  TrainingPlan plan;
   InputOptions input = {};
   int64_t width = 32;
   Schedule first;
@@ -16,17 +18,19 @@ struct TrainingOptions {
   bool freeze_norms = false;
 
   /// What `dfgr` and all its baselines get. Each may then choose its own `later.rate`.
-  static TrainingOptions of_dfgr(Budget budget);
+  static TrainingOptions of_dfgr(const TrainingPlan& plan);
 
-  /// Uses these for later tasks, except under the paper's budget, which has its own.
-  TrainingOptions tuned(double rate, double head_rate_factor, bool frozen_norms) const;
+  /// Uses these for later tasks, except under the published recipe, which has its own.
+  TrainingOptions tuned(double rate, double head_rate_factor) const;
 
   void declare(OptionTable& table);
 
   Mode later_mode() const { return freeze_norms ? Mode::frozen_norms : Mode::training; }
 };
 
-/// The DFGR paper's schedule (section V).
-Schedule paper_schedule(int64_t patience, int64_t batch);
+/// Our schedule or the DFGR paper's (section V), for as many steps as ours. The paper's budget
+/// counts epochs instead, and stops early.
+Schedule planned(const TrainingPlan& plan, Schedule tuned, int64_t patience,
+                 int64_t published_batch);
 
 }  // namespace reverie
