@@ -17,16 +17,12 @@ std::vector<Prediction> Batcher::predict(std::shared_ptr<const LiveModel::Versio
                                          Dataset images, int top) {
   model->trained();
   Request request{std::move(model), std::move(images), top};
-  std::future<std::vector<Prediction>> future = request.answers.get_future();
   {
     const std::scoped_lock lock(lock_);
-    waiting_.push_back(std::move(request));
+    waiting_.push_back(&request);
   }
-  worker_.post([this] {
-    std::vector<Request> batch = take_batch();
-    if (!batch.empty()) answer(batch);
-  });
-  std::vector<Prediction> answers = future.get();
+  worker_.post([this] { answer(take_batch()); });
+  std::vector<Prediction> answers = request.answers.take();
   for (Prediction& each : answers) {
     if (!each.error.empty()) throw Refusal(Status::unprocessable, each.error);
     each.top.resize(std::min<std::size_t>(each.top.size(), top));
@@ -34,34 +30,42 @@ std::vector<Prediction> Batcher::predict(std::shared_ptr<const LiveModel::Versio
   return answers;
 }
 
-std::vector<Batcher::Request> Batcher::take_batch() {
+std::vector<Batcher::Request*> Batcher::take_batch() {
   const std::scoped_lock lock(lock_);
-  std::vector<Request> batch;
+  std::vector<Request*> batch;
   for (std::int64_t images = 0; images < kFullBatch && !waiting_.empty(); waiting_.pop_front()) {
-    if (!batch.empty() && waiting_.front().model != batch[0].model) break;
-    images += waiting_.front().images.size();
-    batch.push_back(std::move(waiting_.front()));
+    if (!batch.empty() && waiting_.front()->model != batch[0]->model) break;
+    images += waiting_.front()->images.size();
+    batch.push_back(waiting_.front());
   }
   return batch;
 }
 
-void Batcher::answer(std::span<Request> batch) {
+std::vector<Prediction> Batcher::predictions_for(const std::vector<Request*>& batch) {
+  std::vector<Dataset> parts;
+  int top = 1;
+  for (const Request* each : batch) {
+    parts.push_back(each->images);
+    top = std::max(top, each->top);
+  }
+  std::vector<Prediction> all = batch[0]->model->learner.predict(Dataset::join(parts), top);
+  metrics_.add_batch(all);
+  return all;
+}
+
+void Batcher::answer(const std::vector<Request*>& batch) {
+  if (batch.empty()) return;
   std::vector<Prediction> all;
   try {
-    std::vector<Dataset> parts;
-    for (const Request& each : batch) parts.push_back(each.images);
-    all = batch[0].model->learner.predict(Dataset::join(parts),
-                                          std::ranges::max_element(batch, {}, &Request::top)->top);
+    all = predictions_for(batch);
   } catch (const std::exception&) {
-    if (batch.size() == 1) return batch[0].answers.set_exception(std::current_exception());
-    for (Request& each : batch) answer({&each, 1});  // One's fault must not fail the others.
+    // Each is tried alone, so that one's fault does not fail the others.
+    for (Request* each : batch) each->answers.fill([&] { return predictions_for({each}); });
     return;
   }
-  metrics_.add_batch(all);
-  auto next = all.begin();
-  for (Request& each : batch) {
-    const auto first = std::exchange(next, next + each.images.size());
-    each.answers.set_value({first, next});
+  for (auto next = all.begin(); Request* each : batch) {
+    const auto first = std::exchange(next, next + each->images.size());
+    each->answers.fill([&] { return std::vector(first, next); });
   }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "serve/live_model.hpp"
 #include "serve/metrics.hpp"
 
@@ -22,16 +20,17 @@ class Batcher {
     std::shared_ptr<const LiveModel::Version> model;
     Dataset images;
     int top = 1;
-    std::promise<std::vector<Prediction>> answers = {};
+    Handover<std::vector<Prediction>> answers = {};
   };
 
   /// The first that wait, as far as they are for one model.
-  std::vector<Request> take_batch();
-  void answer(std::span<Request> batch);
+  std::vector<Request*> take_batch();
+  std::vector<Prediction> predictions_for(const std::vector<Request*>& batch);
+  void answer(const std::vector<Request*>& batch);
 
   Metrics& metrics_;
   std::mutex lock_;
-  std::deque<Request> waiting_;
+  std::deque<Request*> waiting_;
   Worker worker_;
 };
 

@@ -3,9 +3,10 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <future>
 #include <mutex>
 #include <thread>
+
+#include "serve/handover.hpp"
 
 namespace reverie::serving {
 
@@ -19,11 +20,18 @@ class Worker {
 
   /// Waits for the job, and returns or throws what it does.
   template <class Job>
-  auto run(Job job) {
-    std::packaged_task<std::invoke_result_t<Job>()> task(std::move(job));
-    auto result = task.get_future();
-    post(std::move(task));
-    return result.get();
+  std::invoke_result_t<Job> run(const Job& job) {
+    using Result = std::invoke_result_t<Job>;
+    if constexpr (std::is_void_v<Result>) {
+      run([&] {
+        job();
+        return true;
+      });
+    } else {
+      Handover<Result> result;
+      post([&] { result.fill(job); });
+      return result.take();
+    }
   }
 
  private:
