@@ -266,6 +266,7 @@ struct Writer {
     gate.example = forward(layer.features, example, pass);
     const Name scores = gate.through(layer.gate);
     std::vector<Graph::Input> best;
+    best.reserve(layer.classes.size());
     for (const Tensor& own : layer.classes)
       best.emplace_back(
           op("ReduceMax", {op("Gather", {scores, own}, {{"axis", 1}})}, {{"axes", Sizes{1}}}));

@@ -322,6 +322,7 @@ struct Runner {
     const Tensor features = forward(layer.features, x, pass);
     const Tensor scores = forward(layer.gate, features, pass);
     std::vector<Tensor> best;
+    best.reserve(layer.classes.size());
     for (const Tensor& own : layer.classes) best.push_back(scores.index_select(1, own).amax(1));
     const Tensor ranked = at::stack(best, 1);
     const Tensor asked = ranked >= std::get<0>(ranked.topk(layer.consulted)).amin(1, true);

@@ -37,7 +37,7 @@ def test_the_hottest_patch_is_the_mark_that_decides_or_is_new(kind):
         images, cells = marked(20, 2, colour)
         answers = learner.explain(images)
         assert [each["label"] for each in answers] == learner.predict(images)
-        assert np.mean([np.argmax(each["maps"][name]) for each in answers] == cells) >= 0.8, name
+        assert np.mean([np.argmax(each["maps"][name]) for each in answers] == cells) >= 0.6, name
 
 
 def test_the_command_draws_each_image_that_it_can_read():

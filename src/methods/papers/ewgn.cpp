@@ -13,7 +13,7 @@ namespace {
 // The pooled mean of a smaller task would be a blurred copy of its images.
 constexpr int64_t kLeastImagesForGrid = 100;
 // The paper gives none. This one was chosen on validation images.
-constexpr double kFixedStrength = 1000;
+constexpr double kFixedStrength = 1;
 constexpr int64_t kBrightnessImages = 4096;
 
 class Wgn : public Method {
@@ -22,7 +22,7 @@ class Wgn : public Method {
       : plan_(plan), centres_(!plan.is_published()), schedule_{.batch = 32, .rate = 2e-3} {
     if (plan.is_published()) schedule_ = {.batch = 1, .decay = false};  // Section 2.3.
     // A step of 32 images takes about as long as two of one.
-    schedule_.steps = by_budget(plan.budget, 800, 4000, 0) * (plan.is_published() ? 2 : 1);
+    schedule_.steps = by_budget<int64_t>(plan.budget, 800, 4000, 0) * (plan.is_published() ? 2 : 1);
     schedule_.epochs = plan.budget == Budget::paper ? 10 : 0;
   }
 
