@@ -13,7 +13,7 @@ namespace {
 // The pooled mean of a smaller task would be a blurred copy of its images.
 constexpr int64_t kLeastImagesForGrid = 100;
 // The paper gives none. This one was chosen on validation images.
-constexpr double kFixedStrength = 1;
+constexpr double kFixedStrength = 0.003;
 constexpr int64_t kBrightnessImages = 4096;
 
 class Wgn : public Method {
