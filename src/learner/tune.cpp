@@ -46,11 +46,12 @@ HeldOut score(const Model& model, const Dataset& images, const Engine& engine) {
     engine.warn(fmt::format("left out {} images that the model has learned", screening.skipped()));
   const ImageList& list = unseen.images();
   for (const std::string& note : list.label_notes) engine.warn(note);
+  const std::vector<int64_t> sizes = list.class_sizes();
   std::vector<int64_t> positions;
   for (const std::string& name : list.class_names) {
     const int64_t position = std::ranges::find(classes, name) - classes.begin();
     positions.push_back(position < std::ssize(classes) ? position : -1);
-    if (positions.back() < 0)
+    if (positions.back() < 0 && sizes[positions.size() - 1] > 0)
       engine.warn(fmt::format("the model has no class '{}'; its images count as wrong", name));
   }
   std::vector<Tensor> logits;

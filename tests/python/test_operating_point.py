@@ -154,6 +154,15 @@ def test_the_command_onnx_and_a_predictor_decide_alike():
     assert json_of("predict", "model", "held.npz") == plain
 
 
+def test_only_a_class_that_has_images_is_warned_of():
+    learner = reverie.Learner("analytic", settings=tiny("analytic"))
+    learner.learn(*task("ab", 30))
+    learner.save("model")
+    held = write_classes(Path("held"), "abcd", 9, seed=1)
+    said = command("tune", "model", held, "--classes=a,b,c", "--least-confidence=0.5").stderr
+    assert "no class 'c'" in said and "'d'" not in said
+
+
 def test_learned_images_cannot_set_a_threshold():
     learner = reverie.Learner("analytic", settings=tiny("analytic"))
     learner.learn(write_classes(Path("data"), "ab", 30))
