@@ -59,7 +59,7 @@ LiveModel::LiveModel(fs::path path, LearnerOptions options, Runtime runtime)
     if (log) log(text);
   };
   followed_ = stamp();
-  if (followed_ == Stamp()) write_target(path_);  // Throws if no lesson could be saved.
+  if (followed_ == Stamp()) wait_for_lock(path_);  // Throws if no lesson could be saved.
   version_ = reading_.run([&] { return read(); });
 }
 

@@ -159,6 +159,12 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(server):
     assert Path("model.reverie").read_bytes() == before
 
 
+def test_it_does_not_start_where_no_lesson_could_be_saved():
+    assert (
+        "cannot write" in command("serve", "nowhere/model", "--port=0", status=1, timeout=20).stderr
+    )
+
+
 def test_requests_past_the_rate_are_refused():
     with Served("--rate=2") as server:
         statuses = [server.send("GET", "/model")[0] for _ in range(30)]
