@@ -318,10 +318,12 @@ int list_methods(const Arguments& arguments, Console& /*console*/) {
     for (const OptionInfo& option :
          method_options(*arguments.options.method, arguments.options.budget.value_or("standard"))) {
       const std::string help = option.help + (option.fixed ? " Fixed after the first task." : "");
-      rows.push_back({{"option", option.name},
-                      {"default", option.value},
-                      {"help", help},
-                      {"range", option.range}});
+      Json row = {{"option", option.name}, {"default", option.value}};
+      // A table pads every cell to the longest of its column, so there the help comes last.
+      if (arguments.format == Format::table) row["range"] = option.range;
+      row["help"] = help;
+      row["range"] = option.range;
+      rows.push_back(row);
     }
   } else {
     for (const MethodInfo& method : methods()) {
