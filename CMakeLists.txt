@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(reverie VERSION 0.1.0 LANGUAGES CXX)
+project(reverie VERSION 0.2.0 LANGUAGES CXX)
 
 option(REVERIE_CODECS "Read image files and archives (libvips, zlib, libarchive)" ON)
 option(REVERIE_DOWNLOADS "Download known data sets and backbones (libcurl)" ON)

@@ -4,7 +4,7 @@ BIN := .env/bin
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BUILD := $(BIN)/cmake --build --preset default --parallel $(JOBS)
 
-.PHONY: all demo test bench reference lint format clean
+.PHONY: all demo test package bench reference lint format clean
 
 all: build/build.ninja
 	$(BUILD) --target reverie_cli
@@ -15,6 +15,11 @@ demo: all
 test: build/build.ninja
 	$(BUILD)
 	$(BIN)/ctest --preset default
+
+package: build/build.ninja build/package/tools/.created
+	$(BUILD) --target reverie_cli reverie
+	build/package/tools/bin/python package/build.py "$(CONDA)"
+	$(BIN)/pytest -q package/tests
 
 bench: build/build.ninja
 	$(BUILD) --target reverie_cli reverie_case
@@ -32,15 +37,17 @@ format: .env/.created
 	$(BIN)/ruff format --quiet .
 
 clean:
-	rm -rf build demo-output
+	rm -rf build dist demo-output
 
 build/build.ninja: .env/.created CMakePresets.json
 	$(BIN)/cmake --preset default
 	@touch $@
 
 .env/.created: environment.yml
+build/package/tools/.created: package/environment.yml
+.env/.created build/package/tools/.created:
 	@test -n "$(CONDA)" || { echo "Reverie's set-up needs micromamba, mamba or conda on PATH:" \
 	  "see https://mamba.readthedocs.io" >&2; exit 1; }
-	rm -rf .env
-	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.env" --file environment.yml
+	rm -rf $(@D)
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $<
 	@touch $@

@@ -1,7 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(reverie_command OBJECT ${sources})
-target_compile_definitions(reverie_command PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
 target_compile_options(reverie_command PRIVATE -O1)  # Parsing flags takes no time; compiling does.
 target_link_libraries(reverie_command PUBLIC reverie_core reverie_settings)
 

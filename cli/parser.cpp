@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "reverie/experiment.hpp"
+#include "reverie/version.hpp"
 
 namespace reverie::cli {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 class Parser {
  public:
   Parser(Arguments& arguments, Console& console) : arguments_(arguments), console_(console) {
-    app_.set_version_flag("--version", "reverie " REVERIE_VERSION);
+    app_.set_version_flag("--version", std::string("reverie ") + version());
     app_.require_subcommand(0, 1);
     app_.allow_extras();  // They are refused later, with a suggestion.
     add_learn();

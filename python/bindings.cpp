@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "report/json.hpp"
 #include "reverie/learner.hpp"
+#include "reverie/version.hpp"
 
 namespace nb = nanobind;
 
@@ -275,6 +276,7 @@ void bind_learner(nb::module_& module) {
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace reverie;
+  module.attr("__version__") = version();
   nb::set_leak_warnings(false);  // A learner in a global variable is no leak.
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*unused*/) {
     try {

@@ -7,6 +7,8 @@ add_library(reverie_core STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/shipped_t
 target_link_libraries(reverie_core PRIVATE reverie_torch ${REVERIE_SODIUM} ${CMAKE_DL_LIBS})
 target_precompile_headers(reverie_core PRIVATE
   <ATen/ATen.h> <fmt/format.h> <fmt/ranges.h> <filesystem> <variant>)
+set_source_files_properties(core/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS REVERIE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 
 # The parts that need more than LibTorch and headers.
 function(add_part name)
@@ -47,7 +49,6 @@ if(REVERIE_SERVER)
   embed_texts(page_files.cpp reverie::serving::page_files FILENAME serve/page/*)
   add_library(reverie_server OBJECT ${server_sources} ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp)
   target_link_libraries(reverie_server PUBLIC reverie_settings reverie_httplib)
-  target_compile_definitions(reverie_server PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
   target_compile_options(reverie_server PRIVATE -O1)  # Its time goes into the model.
   target_link_libraries(reverie_core PRIVATE reverie_server)
 else()

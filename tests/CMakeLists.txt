@@ -50,7 +50,6 @@ if(REVERIE_SERVER)
   add_executable(reverie_races EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cli/main.cpp ${server_sources}
     ${src}/learner/model.cpp ${src}/learner/predict.cpp ${src}/learner/learner.cpp
     ${src}/encoders/pretrained.cpp ${src}/ops/onednn/product.cpp)
-  target_compile_definitions(reverie_races PRIVATE REVERIE_VERSION="${PROJECT_VERSION}")
   target_compile_options(reverie_races PRIVATE -fsanitize=thread -O1 -g1 -Wno-tsan)
   target_link_options(reverie_races PRIVATE -fsanitize=thread)
   target_link_libraries(reverie_races PRIVATE reverie_command reverie_torch reverie_httplib)

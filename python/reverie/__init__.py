@@ -2,14 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-import torch
+from reverie_launcher import load_runtime
 
-from reverie_launcher import torch_problem
+load_runtime()
 
-# Before the extension is loaded: another version's libraries could crash it.
-if _problem := torch_problem(str(torch.__version__)):
-    raise ImportError(_problem)
-
+from ._core import __version__ as __version__
 from ._data import Dataset
 from ._errors import Error, ReverieWarning, UsageError
 from ._events import Progress
@@ -19,7 +16,6 @@ from ._learner import Learner, compare, methods
 if TYPE_CHECKING:
     from .sklearn import ReverieClassifier as ReverieClassifier
 
-__version__ = "0.1.0"
 __all__ = [
     "Dataset",
     "Error",

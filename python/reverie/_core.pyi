@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Path = str | PathLike[str]
+__version__: str
 
 class Runtime:
     device: str

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import io
 import os
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard, Union
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from . import _core
 from ._errors import UsageError
 
+if TYPE_CHECKING:
+    import torch
+
 PathLike = str | os.PathLike[str]
-Array = NDArray[Any] | torch.Tensor
+Array = Union[NDArray[Any], "torch.Tensor"]
 Labels = Iterable[Any] | None
 Channels = Literal["first", "last"] | None
 _Options = tuple[str, str, str, str, PathLike]
@@ -88,7 +91,7 @@ def names_of(labels: Iterable[Any]) -> list[str]:
     """Numbers are named by their digits."""
     if isinstance(labels, str):
         raise UsageError("labels must be a list, with one for each image")
-    if isinstance(labels, np.ndarray | torch.Tensor):
+    if _is_array(labels):
         array = _as_numpy(labels)
         labels = np.atleast_1d(array[:, 0] if array.shape[1:] == (1,) else array).tolist()
     names = [_name_of(label) for label in labels]
@@ -98,7 +101,7 @@ def names_of(labels: Iterable[Any]) -> list[str]:
 
 
 def _name_of(label: Any) -> str:
-    if isinstance(label, np.generic | torch.Tensor) and label.ndim == 0:
+    if (isinstance(label, np.generic) or _is_tensor(label)) and label.ndim == 0:
         label = label.item()
     if isinstance(label, bytes):
         return label.decode()
@@ -120,7 +123,7 @@ def _open(images: Images, names: list[str], channels: Channels, options: _Option
         if isinstance(images, str | os.PathLike):
             return _core.Dataset.open(images, *options)
         return images._core if isinstance(images, Dataset) else images
-    if isinstance(images, np.ndarray | torch.Tensor) and not _holds_objects(images):
+    if _is_array(images) and not _holds_objects(images):
         return _core.Dataset.view_samples(_batch(_as_numpy(images), channels), names)
     if isinstance(images, Image.Image) and len(names) < 2:
         return _from_pil(images, names)
@@ -141,6 +144,15 @@ def _open(images: Images, names: list[str], channels: Channels, options: _Option
     )
 
 
+def _is_tensor(value: Any) -> TypeGuard[torch.Tensor]:
+    """The wheel does not need torch, and whoever has a tensor has imported it."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _is_array(value: Any) -> TypeGuard[Array]:
+    return isinstance(value, np.ndarray) or _is_tensor(value)
+
+
 def _holds_objects(array: Array) -> bool:
     return isinstance(array, np.ndarray) and array.dtype.kind in "OU" and array.ndim == 1
 
@@ -149,7 +161,7 @@ def _one(item: Any) -> PathLike | Image.Image | NDArray[Any]:
     """An array becomes a batch of one."""
     if isinstance(item, str | os.PathLike | Image.Image):
         return item
-    if not isinstance(item, np.ndarray | torch.Tensor) or item.ndim not in (2, 3):
+    if not _is_array(item) or item.ndim not in (2, 3):
         raise UsageError("a list must hold paths, PIL images, or arrays of one image each")
     return _as_numpy(item)[None]
 
@@ -166,8 +178,9 @@ def _from_pil(image: Image.Image, names: list[str]) -> _core.Dataset:
 
 
 def _as_numpy(array: Any) -> NDArray[Any]:
-    if isinstance(array, torch.Tensor):
-        array = (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True)
+    if _is_tensor(array):
+        array = array.detach().cpu()
+        array = (array.float() if str(array.dtype) == "torch.bfloat16" else array).numpy()
     return np.asarray(array)
 
 

@@ -1,4 +1,4 @@
-"""Starts the `reverie` command on the installed torch's libraries, without importing it."""
+"""Finds LibTorch for the package and the command: the wheel's own, or the installed torch's."""
 
 import importlib.util
 import os
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 TORCH = "2.14"
+IS_BUNDLED = Path(__file__).with_name("reverie-bundle").is_dir()
 
 
 def torch_problem(version: str) -> str | None:
@@ -20,7 +21,15 @@ def torch_problem(version: str) -> str | None:
     )
 
 
-def main() -> None:
+def load_runtime() -> None:
+    """Comes before the extension, which another version's libraries could crash."""
+    if not IS_BUNDLED:
+        if problem := torch_problem(str(importlib.import_module("torch").__version__)):
+            raise ImportError(problem)
+
+
+def point_at_torch() -> None:
+    """Without importing it, which takes seconds."""
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         sys.exit(f"error: Reverie needs torch; run: pip install 'torch=={TORCH}.*'")
@@ -36,5 +45,10 @@ def main() -> None:
     wants_gpu = any(re.fullmatch(r"(--device=)?cuda(:\d+)?", word) for word in sys.argv)
     if wants_gpu and (torch / "lib/libtorch_cuda.so").exists():
         prepend("LD_PRELOAD", Path("libtorch_cuda.so"))
+
+
+def main() -> None:
+    if not IS_BUNDLED:
+        point_at_torch()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that would be inherited.
     os.execv(Path(__file__).with_name("reverie"), ["reverie", *sys.argv[1:]])

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "reverie/version.hpp"
 #include "serve/inference_tensors.hpp"
 #include "serve/refusal.hpp"
 #include "serve/routes.hpp"
@@ -148,21 +149,21 @@ Reply metadata(Service& service, const Request& request) {
 
 std::vector<Route> inference_routes(Service& service) {
   const std::string model = "/v2/models/([^/]{1,256})(?:/versions/1)?";
-  return {{Kind::open, "health", "/v2/health/(live|ready)",
-           [](const Request& request) { return Reply::of({{request.path_parts.at(0), true}}); }},
-          {Kind::open, "metadata", "/v2",
-           [](const Request& /*request*/) {
-             return Reply::of({{"name", "reverie"},
-                               {"version", REVERIE_VERSION},
-                               {"extensions", {"binary_tensor_data"}}});
-           }},
-          {Kind::read, "metadata", model, std::bind_front(metadata, std::ref(service))},
-          {Kind::read, "health", model + "/ready",
-           [&](const Request& request) {
-             named_model(service, request);
-             return Reply::of({{"name", service.name}, {"ready", true}});
-           }},
-          {Kind::predict, "infer", model + "/infer", std::bind_front(infer, std::ref(service))}};
+  return {
+      {Kind::open, "health", "/v2/health/(live|ready)",
+       [](const Request& request) { return Reply::of({{request.path_parts.at(0), true}}); }},
+      {Kind::open, "metadata", "/v2",
+       [](const Request& /*request*/) {
+         return Reply::of(
+             {{"name", "reverie"}, {"version", version()}, {"extensions", {"binary_tensor_data"}}});
+       }},
+      {Kind::read, "metadata", model, std::bind_front(metadata, std::ref(service))},
+      {Kind::read, "health", model + "/ready",
+       [&](const Request& request) {
+         named_model(service, request);
+         return Reply::of({{"name", service.name}, {"ready", true}});
+       }},
+      {Kind::predict, "infer", model + "/infer", std::bind_front(infer, std::ref(service))}};
 }
 
 }  // namespace reverie::serving

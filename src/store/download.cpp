@@ -14,6 +14,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "store/bundle.hpp"
 
 namespace reverie {
 namespace {
@@ -52,6 +53,7 @@ class Transfer {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
+    if (const auto roots = bundled_file("cacert.pem")) set(CURLOPT_CAINFO, roots->c_str());
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
       if (const std::string bundle = environment(name); !bundle.empty()) {
         set(CURLOPT_CAINFO, bundle.c_str());

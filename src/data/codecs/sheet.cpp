@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "data/codecs.hpp"
 #include "data/codecs/vips.hpp"
+#include "store/bundle.hpp"
 
 namespace reverie {
 namespace {
@@ -22,10 +23,10 @@ constexpr int kMaxRowsPerColumn = 25;
 /// Black on white, wrapped.
 VImage caption_image(const std::string& caption) {
   const GlibText escaped(g_markup_escape_text(printable(caption).c_str(), -1), g_free);
+  vips::VOption* options = VImage::option()->set("font", "sans 16")->set("width", kMaxCaptionWidth);
+  if (const auto font = bundled_file("DejaVuSans.ttf")) options->set("fontfile", font->c_str());
   // The colon also keeps a blank name from being an empty image, which libvips refuses.
-  return VImage::text(fmt::format("{}:", escaped.get()).c_str(),
-                      VImage::option()->set("font", "sans 16")->set("width", kMaxCaptionWidth))
-      .invert();
+  return VImage::text(fmt::format("{}:", escaped.get()).c_str(), options).invert();
 }
 
 VImage image_of(const Tensor& pixels) {

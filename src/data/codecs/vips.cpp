@@ -1,15 +1,21 @@
 #include "data/codecs/vips.hpp"
 
+#include <gmodule.h>
+
 #include <algorithm>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "store/bundle.hpp"
 
 namespace reverie {
 
 void start_vips() {
   static const bool started = [] {
     if (VIPS_INIT("reverie") != 0) return false;
+    if (const auto heif = bundled_file("vips-heif.so")) {
+      if (g_module_open(heif->c_str(), G_MODULE_BIND_LOCAL) == nullptr) return false;
+    }
     vips_cache_set_max(0);  // The cache would keep pixels and open files after learn() returns.
     // Decoders chatter about harmless oddities; real faults arrive as errors.
     g_log_set_handler(
