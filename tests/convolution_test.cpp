@@ -29,7 +29,18 @@ void expect_twins(const Function& fused, const Function& plain, std::vector<Tens
     EXPECT_TRUE(close(found[i], wanted[i], tolerance)) << i;
 }
 
-TEST(FusedConvolution, EqualsThePlainOne) {
+/// Apart from both twins, which are one function in a build without oneDNN 3.
+Tensor convolve_by_definition(const Tensor& input, const Convolution& how) {
+  const Tensor patches = at::im2col(input.to(at::kFloat), how.weight.sizes().slice(2), {1, 1},
+                                    {how.padding, how.padding}, {how.stride, how.stride});
+  Tensor sums = how.weight.flatten(1).matmul(patches);
+  if (how.bias.defined()) sums = sums + how.bias.unsqueeze(1);
+  const int64_t rows = ((input.size(2) + (2 * how.padding) - how.weight.size(2)) / how.stride) + 1;
+  sums = sums.unflatten(2, {rows, -1});
+  return how.gelu ? at::gelu(sums) : at::leaky_relu(sums, how.slope);
+}
+
+TEST(FusedConvolution, AndThePlainOneFollowTheDefinition) {
   for (const auto& [side, stride] : {std::pair(1, 1), {3, 1}, {3, 2}, {5, 1}}) {
     for (const at::ScalarType type : {at::kFloat, at::kBFloat16}) {
       const auto with = [&](auto convolve) -> Function {
@@ -41,10 +52,12 @@ TEST(FusedConvolution, EqualsThePlainOne) {
                                            .gelu = true});
         };
       };
-      expect_twins(with(convolve_fused), with(convolve_plain),
-                   {Random(1).normal({2, 5, 7, 6}), Random(2).normal({19, 5, side, side}) / side,
-                    Random(3).normal({19})},
-                   type == at::kFloat ? 1e-4 : 5e-2);
+      for (const auto convolve : {convolve_fused, convolve_plain}) {
+        expect_twins(with(convolve), with(convolve_by_definition),
+                     {Random(1).normal({2, 5, 7, 6}), Random(2).normal({19, 5, side, side}) / side,
+                      Random(3).normal({19})},
+                     type == at::kFloat ? 1e-4 : 5e-2);
+      }
     }
   }
 }
@@ -56,7 +69,7 @@ TEST(FusedConvolution, PackedWeightsAndActivationsServeAnyBatch) {
                   .slope = 0.1};
   for (const int64_t images : {1, 40, 1}) {
     const Tensor input = Random(images).normal({images, 3, 6, 6});
-    EXPECT_TRUE(close(convolve_fused(input, how), convolve_plain(input, how), 1e-4));
+    EXPECT_TRUE(close(convolve_fused(input, how), convolve_by_definition(input, how), 1e-4));
     how.gelu = std::exchange(how.slope, 1) != 1;
   }
 }

@@ -26,9 +26,19 @@ def answers(learner):
 
 
 def test_every_method_has_a_stored_model():
-    assert {path.name for path in MODELS.glob(f"*.v{VERSION}.reverie")} == {
-        f"{method}.v{VERSION}.reverie" for method in METHODS
-    }
+    assert all((MODELS / f"{method}.v{VERSION}.reverie").exists() for method in METHODS)
+
+
+def test_a_stored_model_depends_on_attention():
+    """At 16 pixels the last map is one cell, so lwm.v1 has the weights of lwf.v1."""
+
+    def answers_after_a_task(attention):
+        learner = reverie.Learner.load(MODELS / "lwm-attention.v1.reverie", precision="fp32")
+        learner.configure(settings={"distill.attention": attention})
+        learner.learn(*task("d"))
+        return answers(learner)
+
+    assert np.abs(answers_after_a_task(1) - answers_after_a_task(0)).max() > 1e-4
 
 
 @pytest.mark.parametrize("path", sorted(MODELS.glob("*.reverie")), ids=lambda path: path.stem)
