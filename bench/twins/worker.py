@@ -22,7 +22,9 @@ from torch import Tensor
 from . import dfgr, dinov2, engines, ewgn, scratch
 
 Work = Callable[[], object]
-HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+CPU = Path("/proc/cpuinfo").read_text()
+# Without AMX, Intel's bf16 is slower than its fp32.
+HAS_BF16 = "avx512_bf16" in CPU and ("AuthenticAMD" in CPU or "amx_bf16" in CPU)
 STEPS_DRAWN_AT_ONCE = 10
 CONSTANT = ("mean", "variance", "singular", "brightness")
 

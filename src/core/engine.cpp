@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include "core/fail.hpp"
+#include "core/processor.hpp"
 #include "core/text.hpp"
 #include "reverie/cluster.hpp"
 
@@ -27,11 +28,7 @@ at::Device resolve_device(const std::string& name, int64_t rank) {
 
 bool has_bf16(at::Device device) {
   if (device.is_cuda()) return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
-#ifdef __x86_64__
-  return at::hasMKLDNN() && __builtin_cpu_supports("avx512bf16");
-#else
-  return false;
-#endif
+  return at::hasMKLDNN() && has_fast_bf16();
 }
 
 at::ScalarType resolve_precision(const std::string& name, at::Device device) {

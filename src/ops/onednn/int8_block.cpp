@@ -7,6 +7,7 @@
 
 #include <numbers>
 
+#include "core/processor.hpp"
 #include "ops/onednn/int8_dense.hpp"
 
 namespace reverie {
@@ -220,8 +221,9 @@ bool has_int8_blocks() {
 }
 
 BlockFunction int8_block(const BlockWeights& weights) {
-  return onednn::has(dnnl::cpu_isa::avx512_core_bf16) ? shared_block<at::BFloat16>(weights)
-                                                      : shared_block<float>(weights);
+  return has_fast_bf16() && onednn::has(dnnl::cpu_isa::avx512_core_bf16)
+             ? shared_block<at::BFloat16>(weights)
+             : shared_block<float>(weights);
 }
 
 }  // namespace reverie
