@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from rivals import logistic_accuracy, megabytes
 from stream_sets import WIDTH, Array, Images
 
 import reverie
@@ -28,13 +29,17 @@ def from_features(tiles: Images, seed: int) -> dict[str, float]:
     """Accuracy learns 70%. Thresholds learn half, are tuned on a quarter, and score the rest."""
     random = np.random.default_rng(seed)
     training, scored = tiles.split(0.3, random)
-    accuracy = learned(training, random).evaluate(scored.dataset())["balanced_accuracy"]
+    learner = learned(training, random)
+    whole = {
+        "balanced accuracy": learner.evaluate(scored.dataset())["balanced_accuracy"],
+        "logistic regression": logistic_accuracy(learner, training, scored),
+        "MB": megabytes(learner) / 100,  # Every figure is printed times 100.
+    }
     parts = random.permutation(len(tiles)) % 4
     learner, scored = learned(tiles[parts < 2], random), tiles[parts == 3]
     learner.tune(tiles[parts == 2].dataset(), false_alarms=FALSE_ALARMS, normal="MT_Free")
     alarms = np.not_equal(learner.predict(scored.dataset()), "MT_Free")
-    return {
-        "balanced accuracy": accuracy,
+    return whole | {
         "false alarms": alarms[scored.y == "MT_Free"].mean(),
         "caught": alarms[scored.y != "MT_Free"].mean(),
     }

@@ -13,8 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from rivals import logistic_accuracy, megabytes
 from stream_sets import WIDTH, Array, Images, load
 
 import reverie
@@ -69,17 +68,9 @@ class Draw:
         )
         # The scored images are a sample too.
         slack = 2 * np.sqrt(accuracy * (1 - accuracy) / counts) + 1e-9
-        features = learner.encode((training + scored).dataset())
-        if features.shape[1] > WIDTH and training.x.ndim == 2:
-            features = features[:, :WIDTH]
-        features = (features - features.mean(0)) / features.var(0).mean() ** 0.5
-        logistic = LogisticRegression(class_weight="balanced", max_iter=100)
-        guesses = logistic.fit(features[: len(training)], training.y).predict(
-            features[len(training) :]
-        )
         return {
             "accuracy": result["balanced_accuracy"],
-            "logistic": balanced_accuracy_score(scored.y, guesses),
+            "logistic": logistic_accuracy(learner, training, scored),
             "calibration": result["calibration_error"],
             "overconfidence": float(learner.predict_proba(scored.dataset()).max(1).mean())
             - result["accuracy"],
@@ -185,8 +176,14 @@ def factory(draw: Draw) -> Figures:
 
 def in_ten_tasks(draw: Draw, images: Images) -> Figures:
     tasks = [images.of(each) for each in np.array_split(draw.classes, min(10, len(draw.classes)))]
-    result = draw.learned(*tasks).evaluate(draw.scored.dataset())
-    return {"accuracy": result["balanced_accuracy"], "calibration": result["calibration_error"]}
+    learner = draw.learned(*tasks)
+    result = learner.evaluate(draw.scored.dataset())
+    return {
+        "accuracy": result["balanced_accuracy"],
+        "calibration": result["calibration_error"],
+        "logistic": logistic_accuracy(learner, images, draw.scored),
+        "MB": megabytes(learner) / 100,  # Every figure is printed times 100.
+    }
 
 
 def whole(draw: Draw) -> Figures:
