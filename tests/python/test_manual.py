@@ -40,10 +40,52 @@ def examples(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_the_shell_examples_run(shop, page):
+def run_commands(page):
     script = "".join(block for block in examples(page, "sh") if block.startswith("reverie"))
-    assert "hats" in command("-ec", script, program=["bash"]).stdout
+    return command("-ec", script, program=["bash"]).stdout
+
+
+def test_the_tutorial_runs(shop):
+    assert "hats" in run_commands("docs/tutorial.md")
+
+
+def test_the_readme_adds_a_rare_class(shop):
+    write_classes(Path("new"), ["scarves"], 5, **PHOTO).joinpath("scarves").rename("scarves")
+    assert "hats" in run_commands("README.md")
+    assert reverie.Learner.load("shop.reverie").classes == ["boots", "hats", "scarves"]
+
+
+def test_the_guide_to_defects_runs(shop):
+    write_classes(Path("parts"), ["good", "scratch"], **PHOTO)
+    write_classes(Path("checks"), ["good", "scratch"], 20, seed=1, **PHOTO)
+    write_classes(Path("new"), ["cracks"], 5, **PHOTO).joinpath("cracks").rename("cracks")
+    assert run_commands("docs/defects.md").count(",scratch,") == 20
+    assert reverie.Learner.load("line.reverie").classes == ["good", "scratch", "crack"]
+    assert len(list(Path("why").iterdir())) == 20
+
+
+def test_the_guide_to_corrections_runs(shop):
+    run_commands("docs/corrections.md")
+    assert reverie.Learner.load("shop.reverie").classes == ["hats"]
+
+
+def test_the_guide_to_shipping_runs(shop):
+    run_commands("docs/shipping.md")
+    shutil.rmtree("hub")
+    assert json_of("predict", "small.reverie", "photo.jpg")[0]["label"] == "hats"
+    script = "".join(examples("docs/shipping.md", "python"))
+    assert command("-c", script, program=[sys.executable]).stdout.startswith("hats")
+
+
+def test_every_link_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in anchors, (page.name, file, anchor)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
