@@ -1,6 +1,6 @@
 # reverie_settings: the flags and small libraries of every target.
 add_library(reverie_settings INTERFACE)
-foreach(header fmt/format.h nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp sodium.h)
+foreach(header nlohmann/json.hpp xxhash.h toml++/toml.h CLI/CLI.hpp sodium.h)
   string(MAKE_C_IDENTIFIER "REVERIE_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(reverie_settings SYSTEM INTERFACE ${${folder}})
@@ -8,8 +8,6 @@ endforeach()
 target_include_directories(reverie_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(reverie_settings INTERFACE XXH_INLINE_ALL)
-find_library(REVERIE_FMT fmt REQUIRED)  # As headers alone it would double each file's compile time.
-target_link_libraries(reverie_settings INTERFACE ${REVERIE_FMT})
 target_compile_options(reverie_settings INTERFACE
   -Wall -Wextra -fno-math-errno -fno-trapping-math $<$<BOOL:${REVERIE_WERROR}>:-Werror>)
 
@@ -21,6 +19,21 @@ cmake_path(GET REVERIE_TORCH_CPU PARENT_PATH torch_libraries)
 find_library(REVERIE_C10 c10 PATHS ${torch_libraries} NO_DEFAULT_PATH REQUIRED)
 find_library(REVERIE_TORCH_CUDA torch_cuda PATHS ${torch_libraries} NO_DEFAULT_PATH)
 find_package(OpenMP REQUIRED COMPONENTS CXX)  # at::parallel_for is serial without it.
+
+# PyPI's torch has the headers of its own fmt, which hide the system's, and no library for them.
+if(EXISTS ${REVERIE_TORCH_INCLUDE}/fmt/format.h)
+  set(REVERIE_FMT_INCLUDE ${REVERIE_TORCH_INCLUDE})
+  find_library(REVERIE_FMT fmt PATHS ${torch_libraries} NO_DEFAULT_PATH)
+else()
+  find_path(REVERIE_FMT_INCLUDE fmt/format.h REQUIRED)
+  find_library(REVERIE_FMT fmt REQUIRED)
+endif()
+target_include_directories(reverie_settings SYSTEM INTERFACE ${REVERIE_FMT_INCLUDE})
+if(REVERIE_FMT)
+  target_link_libraries(reverie_settings INTERFACE ${REVERIE_FMT})
+else()
+  target_compile_definitions(reverie_settings INTERFACE FMT_HEADER_ONLY)  # Slower to compile.
+endif()
 
 add_library(reverie_torch INTERFACE)
 target_include_directories(reverie_torch SYSTEM INTERFACE ${REVERIE_TORCH_INCLUDE})
