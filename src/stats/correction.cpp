@@ -7,7 +7,9 @@ namespace {
 
 // As shares of the class's mean.
 constexpr double kFirstWeight = 0.02;
-constexpr double kMostWeight = 0.2;
+constexpr double kMostWeight = 0.5;
+// In one round, so that a weight which costs too much does not hide a smaller one that would do.
+constexpr double kMostGrowth = 10;
 constexpr int kMostRounds = 4;
 // Ahead by this much, the image stays right when later lessons move the head a little.
 constexpr double kWantedMargin = 1;
@@ -60,7 +62,8 @@ Solved Correction::apply(const Solved& before, const Tensor& wanted) const {
     const Tensor short_of = wrong & (now < kWantedMargin / 2) & (shares < kMostWeight);
     if (!short_of.any().item<bool>()) break;
     const Tensor factors = (kWantedMargin - first_margins) / (now - first_margins).clamp_min(1e-6);
-    shares = at::where(short_of, (shares * factors).clamp_max(kMostWeight), shares);
+    const Tensor grown = (shares * factors.clamp_max(kMostGrowth)).clamp_max(kMostWeight);
+    shares = at::where(short_of, grown, shares);
   }
   return best;
 }

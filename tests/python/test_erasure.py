@@ -1,10 +1,12 @@
 """Tags, forgetting, and the record of images that lies beside a model."""
 
+import copy
 import datetime
 import os
 import shutil
 from pathlib import Path
 
+import backbones
 import numpy as np
 import pytest
 from helpers import ROOT, command, flags, json_of, pictures, task, tiny, write_classes
@@ -91,6 +93,19 @@ def test_a_correction_goes_with_its_tag_and_names_what_it_leaves():
     assert_same_model(learner, after(first, second))
     learner.learn(mistake)
     assert "corrected" in learner.forget("d")[0]
+
+
+@pytest.mark.parametrize("tagged", [False, True])
+def test_photos_unlike_any_class_can_be_corrected_into_a_small_one(tagged):
+    backbones.write_backbone("net", backbones.dinov2())
+    base = reverie.Learner(backbone="net", settings={"size": 16}, precision="fp32")
+    for name in ("boots", "hats", "third"):
+        base.learn(*task([name], shape=(32, 32, 3)), tag=name if tagged else None)
+    for name in ("odd", "o2", "o3", "o5", "o6"):
+        learner, photo = copy.deepcopy(base), pictures(name, 1, (32, 32, 3))
+        second = learner.classes[learner.predict_proba(photo)[0].argsort()[-2]]
+        learner.learn(photo, [second])
+        assert learner.predict(photo) == [second]
 
 
 def test_the_command_forgets_a_tag_in_every_file():
