@@ -28,6 +28,13 @@ foreach(level avx2 default)
   set_tests_properties(fused_at_${level} PROPERTIES
     ENVIRONMENT "ATEN_CPU_CAPABILITY=${level};ONEDNN_MAX_CPU_ISA=AVX2")
 endforeach()
+# oneDNN falls back to reference code, a thousand times slower, without a word.
+foreach(level AVX2 AVX2_VNNI AVX512_CORE ALL)
+  add_test(NAME int8_at_${level} COMMAND reverie_tests --gtest_brief=1 --gtest_filter=*Int8Block*)
+  set_tests_properties(int8_at_${level} PROPERTIES
+    ENVIRONMENT "ONEDNN_MAX_CPU_ISA=${level};ONEDNN_VERBOSE=profile_exec"
+    FAIL_REGULAR_EXPRESSION "(matmul|convolution),ref;reorder,simple:any")
+endforeach()
 
 if(REVERIE_PYTHON)
   add_library(reverie_faults MODULE faults/shim.cpp)

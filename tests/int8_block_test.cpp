@@ -66,6 +66,27 @@ TEST_F(FusedInt8Block, IsWithinAFewPercentOfThePlainOne) {
   EXPECT_LT(error_of(Random(1).normal({3, 50, kWidth})), 0.03);
 }
 
+TEST_F(FusedInt8Block, KeepsSmallSharesOfAttentionBesideALargeOne) {
+  // The first token gets a thousand times the share of each of the thousand others.
+  const Tensor pattern = 1 - (2 * (at::arange(kWidth) % 2).to(at::kFloat));
+  Tensor tokens = pattern.repeat({1, 1001, 1});
+  tokens[0][0].neg_();
+  block_.attention_norm = {at::ones({kWidth}), at::zeros({kWidth})};
+  const auto weights = block_.query_key_value.weight.chunk(3);
+  weights[0].zero_();
+  weights[1].copy_(pattern * (-std::log(1000) / 2 / kWidth / std::sqrt(block_.head_size)));
+  block_.query_key_value.bias.chunk(3)[0].fill_(1);
+  EXPECT_LT(error_of(tokens), 0.03);
+}
+
+// CMakeLists.txt reads oneDNN's log of this one too.
+TEST_F(FusedInt8Block, WideWeightsServeAnyNumberOfRows) {
+  block_.up = {block_.up.weight.repeat({8, 1}).slice(0, 0, 1536), at::zeros({1536})};
+  block_.down.weight = Random(2).normal({kWidth, 1536}) / 40;
+  for (const int64_t tokens : {1, 4, 30, 257})
+    EXPECT_LT(error_of(Random(1).normal({1, tokens, kWidth})), 0.03) << tokens;
+}
+
 TEST_F(FusedInt8Block, AnImagesResultDependsOnNoOther) {
   const Tensor tokens = Random(1).normal({5, 37, kWidth});
   const BlockFunction run = int8_block(block_);

@@ -15,7 +15,7 @@ namespace reverie {
 
 int64_t images_per_pass(ImageShape shape) {
   // Few enough to stay in cache, and enough to keep every thread busy.
-  const int64_t least = std::min(2 * at::get_num_threads(), 32);
+  const int64_t least = std::min(4 * at::get_num_threads(), 32);
   return std::clamp<int64_t>((int64_t{1} << 18) / (shape.height * shape.width) / 2 * 2, least, 256);
 }
 

@@ -96,8 +96,13 @@ Real sum(int64_t size, const Term& term) {
 #pragma omp simd
     for (int64_t i = 0; i < kLanes; ++i) lanes[i] += term(start + i);
   }
-  Real total = 0;
-  for (const Real lane : lanes) total += lane;
+  // By halves, since one chain of additions would take as long as a short row does.
+#pragma GCC unroll 4
+  for (int64_t half = kLanes / 2; half > 0; half /= 2) {
+#pragma omp simd
+    for (int64_t i = 0; i < half; ++i) lanes[i] += lanes[half + i];
+  }
+  Real total = lanes[0];
   for (int64_t i = whole; i < size; ++i) total += term(i);
   return total;
 }

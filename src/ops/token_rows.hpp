@@ -19,6 +19,23 @@ float largest(int64_t size, const Term& term) {
   return std::bit_cast<float>(most);
 }
 
+/// Of values of either sign.
+template <class Term>
+float highest(int64_t size, const Term& term) {
+  // Flipping the other bits of negative values orders them all as integers.
+  const auto ordered = [](std::int32_t bits) { return bits < 0 ? bits ^ 0x7fffffff : bits; };
+  std::int32_t most = std::numeric_limits<std::int32_t>::min();
+#pragma omp simd reduction(max : most)
+  for (int64_t i = 0; i < size; ++i)
+    most = std::max(most, ordered(std::bit_cast<std::int32_t>(term(i))));
+  return std::bit_cast<float>(ordered(most));
+}
+
+/// The nearest integer to a value within 127 of zero.
+inline std::int8_t level(float value) {
+  return static_cast<std::int8_t>(static_cast<std::int32_t>(value + 128.5F) - 128);
+}
+
 /// value = low + step x byte
 struct Scale {
   float low;
@@ -78,20 +95,9 @@ inline float exp2(float x) {
 }
 
 /// The numerators of a softmax in base two. Returns their sum.
-template <class Real>
-float powers(const float* scores, int64_t size, Real* result) {
-  // Flipping the other bits of negative values orders them all as integers.
-  const auto ordered = [](std::int32_t bits) { return bits < 0 ? bits ^ 0x7fffffff : bits; };
-  std::int32_t most = std::numeric_limits<std::int32_t>::min();
-#pragma omp simd reduction(max : most)
-  for (int64_t i = 0; i < size; ++i)
-    most = std::max(most, ordered(std::bit_cast<std::int32_t>(scores[i])));
-  const auto top = std::bit_cast<float>(ordered(most));
-  return simd::sum<float>(size, [=](int64_t i) {
-    const float power = exp2(scores[i] - top);
-    simd::store(result[i], power);
-    return power;
-  });
+inline float powers(const float* scores, int64_t size, float* result) {
+  const float top = highest(size, [=](int64_t i) { return scores[i]; });
+  return simd::sum<float>(size, [=](int64_t i) { return result[i] = exp2(scores[i] - top); });
 }
 
 }  // namespace reverie::rows

@@ -7,19 +7,16 @@
 
 #include <numbers>
 
-#include "core/processor.hpp"
+#include "ops/onednn/attention.hpp"
 #include "ops/onednn/int8_dense.hpp"
 
 namespace reverie {
 namespace {
 
 using Affine = BlockWeights::Affine;
-using onednn::Factor;
 using onednn::Int8Dense;
 using onednn::kMostTileRows;
 using onednn::Tile;
-
-constexpr int64_t kLanes = 16;
 
 /// Calls `visit(first, count)` for tiles of `rows` rows, as many on each thread.
 template <class Visit>
@@ -66,8 +63,16 @@ struct NormedDense {
   Int8Dense dense;
 };
 
-/// Attention's own products are in `Real`.
-template <class Real>
+/// The same block without biases on its keys and values, where they would take up levels. The
+/// softmax ignores the first, and the second passes through attention unchanged.
+BlockWeights without_inner_biases(BlockWeights weights) {
+  const std::vector<Tensor> biases = weights.query_key_value.bias.chunk(3);
+  weights.output.bias = weights.output.bias.addmv(weights.output.weight, biases[2]);
+  weights.query_key_value.bias = at::constant_pad_nd(biases[0], {0, 2 * biases[0].size(0)});
+  return weights;
+}
+
+template <class Attention>
 class Int8Block {
  public:
   explicit Int8Block(const BlockWeights& weights)
@@ -82,7 +87,7 @@ class Int8Block {
   Tensor operator()(const Tensor& tokens, int64_t kept) const {
     const Tensor all = tokens.contiguous();
     const Tensor before = all.slice(1, 0, kept).contiguous();
-    Tensor result = attend(project(all), before.size(1));
+    Tensor result = project(all).mix(before.size(1));
     for_each_tile(before.size(0) * before.size(1), [&](int64_t first, int64_t count) {
       finish(before.const_data_ptr<float>() + (first * width()), count,
              result.mutable_data_ptr<float>() + (first * width()));
@@ -91,65 +96,24 @@ class Int8Block {
   }
 
  private:
-  static constexpr at::ScalarType kReal = c10::CppTypeToScalarType<Real>::value;
-
   int64_t width() const { return output_.outputs(); }
 
-  /// [images, tokens, queries, keys and values]
-  Tensor project(const Tensor& tokens) const {
-    Tensor result = at::empty({tokens.size(0), tokens.size(1), 3 * width()}, kReal);
+  Attention project(const Tensor& tokens) const {
+    Attention attention({tokens.size(0), tokens.size(1), width() / head_size_, head_size_});
     for_each_tile(tokens.size(0) * tokens.size(1), [&](int64_t first, int64_t count) {
       Tile tile(count, width());
       tile.fill(
           query_key_value_.inputs(tokens.const_data_ptr<float>() + (first * width()), epsilon_));
       const auto outputs = query_key_value_.dense(tile);
-      simd::run([&, all = result.mutable_data_ptr<Real>()] {
-        for (int64_t row = 0; row < count; ++row) {
-          outputs.for_each(row, [to = all + ((first + row) * 3 * width())](int64_t i, float value) {
-            simd::store(to[i], value);
-          });
-        }
-      });
-    });
-    return result;
-  }
-
-  /// [images, queries, channels], for the first `queries` tokens.
-  Tensor attend(const Tensor& projected, int64_t queries) const {
-    const int64_t heads = width() / head_size_;
-    const int64_t keys = projected.size(1);
-    const int64_t padded = kLanes * at::divup(keys, kLanes);
-    Tensor result = at::empty({projected.size(0), queries, width()});
-    at::parallel_for(0, projected.size(0) * heads, 1, [&](int64_t begin, int64_t end) {
-      const Tensor scores = at::empty({queries, padded});
-      const Tensor used = scores.slice(1, 0, keys);
-      scores.slice(1, keys).fill_(-1e30);
-      const Tensor shares = at::empty({queries, padded}, kReal);
-      std::vector<float> sums(queries);
-      for (int64_t job = begin; job < end; ++job) {
-        const auto part = [&](const Tensor& all, int64_t index) {
-          return all[job / heads].narrow(1, ((index * heads) + (job % heads)) * head_size_,
-                                         head_size_);
-        };
-        onednn::multiply(part(projected, 0).slice(0, 0, queries),
-                         Factor::of(part(projected, 1).t()), used);
-        simd::run([&, from = scores.const_data_ptr<float>(), to = shares.mutable_data_ptr<Real>()] {
-          for (int64_t row = 0; row < queries; ++row)
-            sums[row] = rows::powers(from + (row * padded), padded, to + (row * padded));
+      std::vector<float> room(3 * width());
+      for (int64_t row = 0; row < count; ++row) {
+        simd::run([&, to = room.data()] {
+          outputs.for_each(row, [=](int64_t i, float value) { to[i] = value; });
         });
-        const Tensor mixed = part(result, 0);
-        onednn::multiply(shares.slice(1, 0, keys), Factor::of(part(projected, 2)), mixed);
-        simd::run([&, all = mixed.mutable_data_ptr<float>(), size = head_size_] {
-          for (int64_t row = 0; row < queries; ++row) {
-            float* own = all + (row * width());
-            const float inverse = 1 / sums[row];
-#pragma omp simd
-            for (int64_t i = 0; i < size; ++i) own[i] *= inverse;
-          }
-        });
+        attention.store(first + row, room.data());
       }
     });
-    return result;
+    return attention;
   }
 
   /// `x` holds what attention mixed for `count` tokens, and gets those tokens after the block.
@@ -208,9 +172,9 @@ class Int8Block {
   bool is_first_;
 };
 
-template <class Real>
+template <class Attention>
 BlockFunction shared_block(const BlockWeights& weights) {
-  return [block = std::make_shared<const Int8Block<Real>>(weights)](
+  return [block = std::make_shared<const Int8Block<Attention>>(without_inner_biases(weights))](
              const Tensor& tokens, int64_t kept) { return (*block)(tokens, kept); };
 }
 
@@ -221,9 +185,8 @@ bool has_int8_blocks() {
 }
 
 BlockFunction int8_block(const BlockWeights& weights) {
-  return has_fast_bf16() && onednn::has(dnnl::cpu_isa::avx512_core_bf16)
-             ? shared_block<at::BFloat16>(weights)
-             : shared_block<float>(weights);
+  return onednn::has_vnni() ? shared_block<onednn::Int8Attention>(weights)
+                            : shared_block<onednn::FloatAttention>(weights);
 }
 
 }  // namespace reverie

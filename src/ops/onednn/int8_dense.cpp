@@ -7,7 +7,7 @@ namespace {
 
 /// Without VNNI, two products of a byte and a weight are added in 16 bits, and must fit.
 int largest_weight() {
-  return has(dnnl::cpu_isa::avx512_core_vnni) || has(dnnl::cpu_isa::avx2_vnni) ? 127 : 64;
+  return has_vnni() ? 127 : 64;
 }
 
 }  // namespace
@@ -38,10 +38,8 @@ Int8Dense::Int8Dense(const BlockWeights::Affine& layer, Tensor spreads, Tensor f
         std::int32_t total = 0;
 #pragma omp simd reduction(+ : total)
         for (int64_t i = 0; i < size; ++i) {
-          const std::int32_t level =
-              static_cast<std::int32_t>((from[i] * by[i] * inverse) + 128.5F) - 128;
-          to[i] = static_cast<std::int8_t>(level);
-          total += level;
+          to[i] = rows::level(from[i] * by[i] * inverse);
+          total += to[i];
         }
         totals_[row] = steps_[row] * static_cast<float>(total);
       }

@@ -5,52 +5,41 @@
 namespace reverie::onednn {
 namespace {
 
-/// In int8 it is a 1x1 convolution. Without VNNI a matmul would go to oneDNN's GEMM, whose kernels
-/// are never set up in a process that also has LibTorch's own copy of oneDNN.
-dnnl::convolution_forward::primitive_desc int8_plan(int64_t rows, const Layout& weights) {
-  const dnnl::memory::dims sizes = weights.get_dims();
-  return {processor(),
-          dnnl::prop_kind::forward_inference,
-          dnnl::algorithm::convolution_direct,
-          {{1, sizes[1], 1, rows}, Type::u8, Tag::nhwc},
-          weights,
-          {{1, sizes[0], 1, rows}, Type::s32, Tag::nhwc},
-          {1, 1},
-          {0, 0},
-          {0, 0},
-          attributes()};
+/// With AVX2 alone, a product of bytes is a 1x1 convolution. A matmul would go to oneDNN's GEMM,
+/// whose kernels are never set up in a process that also has LibTorch's own copy of oneDNN.
+/// Elsewhere a convolution would want another layout of its weights for another number of rows.
+bool has_int8_matmul() {
+  return has_vnni() || has(dnnl::cpu_isa::avx512_core);
+}
+
+dnnl::primitive_desc plan_for(const Layout& left, const Layout& right, const Layout& result) {
+  if (left.get_data_type() != Type::u8 || has_int8_matmul())
+    return dnnl::matmul::primitive_desc(processor(), left, right, result, attributes());
+  const auto as_map = [](const Layout& matrix) {
+    const dnnl::memory::dims sizes = matrix.get_dims();
+    return Layout({1, sizes[1], 1, sizes[0]}, matrix.get_data_type(), Tag::nhwc);
+  };
+  return dnnl::convolution_forward::primitive_desc(
+      processor(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+      as_map(left), right, as_map(result), {1, 1}, {0, 0}, {0, 0}, attributes());
 }
 
 struct Plan {
   std::array<int64_t, 3> rows;
   Layout right;
-  Layout wanted;  ///< Of the right-hand side, by the kernel.
   Kernel kernel;
-  Kernel repack;  ///< If those two differ.
 };
-
-/// Another number of rows may want another layout. Held to ours, oneDNN would take reference code.
-Plan plan_for(const std::array<int64_t, 3>& rows, const Tensor& left, const Layout& right,
-              const Tensor& result) {
-  const auto arguments = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
-  if (left.scalar_type() != at::kByte) {
-    const dnnl::matmul::primitive_desc made(processor(), layout_of(left), right, layout_of(result),
-                                            attributes());
-    return {rows, right, right, {made, arguments}, {}};
-  }
-  const auto made = int8_plan(left.size(0), {right.get_dims(), Type::s8, Tag::any});
-  const Layout wanted = made.weights_desc();
-  return {
-      rows, right, wanted, {made, arguments}, wanted == right ? Kernel() : reorder(right, wanted)};
-}
 
 }  // namespace
 
 Factor Factor::packed(const Tensor& weight, int64_t rows) {
-  const Tensor kernel = weight.unsqueeze(2).unsqueeze(3);
-  const Layout best = int8_plan(rows, {kernel.sizes().vec(), Type::s8, Tag::any}).weights_desc();
+  const Tensor plain = has_int8_matmul() ? weight.t() : weight.unsqueeze(2).unsqueeze(3);
+  const Layout best = plan_for({{rows, weight.size(1)}, Type::u8, Tag::ab},
+                               {plain.sizes().vec(), Type::s8, Tag::any},
+                               {{rows, weight.size(0)}, Type::s32, Tag::ab})
+                          .weights_desc();
   const Tensor values = room_for(best);
-  reorder(layout_of(kernel), best).run({{DNNL_ARG_FROM, &kernel}, {DNNL_ARG_TO, &values}});
+  reorder(layout_of(plain), best).run({{DNNL_ARG_FROM, &plain}, {DNNL_ARG_TO, &values}});
   return {values, best};
 }
 
@@ -61,14 +50,12 @@ void multiply(const Tensor& left, const Factor& right, const Tensor& result) {
       plans, [&](const Plan& each) { return each.rows == rows && each.right == right.layout; });
   if (found == plans.end()) {
     if (plans.size() >= kMostPlans) plans.clear();
-    found = plans.insert(plans.begin(), plan_for(rows, left, right.layout, result));
+    const Kernel kernel(plan_for(layout_of(left), right.layout, layout_of(result)),
+                        {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST});
+    found = plans.insert(plans.begin(), {rows, right.layout, kernel});
   }
-  Tensor values = right.values;
-  if (found->wanted != right.layout) {
-    values = room_for(found->wanted);
-    found->repack.run({{DNNL_ARG_FROM, &right.values}, {DNNL_ARG_TO, &values}});
-  }
-  found->kernel.run({{DNNL_ARG_SRC, &left}, {DNNL_ARG_WEIGHTS, &values}, {DNNL_ARG_DST, &result}});
+  found->kernel.run(
+      {{DNNL_ARG_SRC, &left}, {DNNL_ARG_WEIGHTS, &right.values}, {DNNL_ARG_DST, &result}});
 }
 
 }  // namespace reverie::onednn

@@ -6,6 +6,11 @@
 
 namespace reverie::onednn {
 
+/// Whether the processor adds products of bytes straight into 32 bits.
+inline bool has_vnni() {
+  return has(dnnl::cpu_isa::avx512_core_vnni) || has(dnnl::cpu_isa::avx2_vnni);
+}
+
 /// The right-hand side of a product, in any layout.
 struct Factor {
   Tensor values;
