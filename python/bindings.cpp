@@ -267,6 +267,7 @@ void bind_learner(nb::module_& module) {
       .def("join_classes", &Learner::join_classes, WithoutGil())
       .def("drop_classes", &Learner::drop_classes, WithoutGil())
       .def("forget", &Learner::forget, WithoutGil())
+      .def("without_classes", &Learner::without_classes, WithoutGil())
       .def("merge", &Learner::merge, WithoutGil())
       .def("save", &Learner::save, WithoutGil());
 }

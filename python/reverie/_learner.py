@@ -72,6 +72,8 @@ class Learner:
     was. Any method may be called from several threads at once.
     """
 
+    _has_borrowed = False
+
     def __init__(
         self,
         method: str | None = None,
@@ -336,6 +338,13 @@ class Learner:
         with self._changing() as core:
             core.merge(other._core)
 
+    def without_classes(self) -> Learner:
+        """A learner with these features and settings, whose model can be merged with this one."""
+        blank = Learner(progress=self.progress)
+        blank._runtime, blank._core = self._runtime, self._core.without_classes()
+        blank._has_borrowed = True
+        return blank
+
     @contextmanager
     def _changing(self) -> Iterator[_core.Learner]:
         """Readers go on with the old model until the new one is whole."""
@@ -355,6 +364,8 @@ class Learner:
             with tempfile.TemporaryDirectory() as folder:
                 self._core.save_copy(Path(folder, "model"))
                 model = Path(folder, "model").read_bytes()
+        elif self._has_borrowed:
+            raise UsageError("a learner from without_classes() can be copied once it has learned")
         options = [info[name] for name in ("method", "budget", "seed", "settings")]
         options += [info["pixels"][name] for name in ("range", "bands", "pages")]
         return {

@@ -127,6 +127,19 @@ def test_models_merge_on_the_features_that_they_share():
     assert np.mean(answers(reverie.Learner.load("model")).argmax(1) == alike) > 0.85
 
 
+def test_a_model_that_starts_from_anothers_features_keeps_its_adapters_in_a_merge():
+    north = learned("012", settings=ALWAYS)
+    south = north.without_classes()
+    assert south.classes == []
+    with pytest.raises(reverie.UsageError, match="once it has learned"):
+        copy.deepcopy(south)
+    south.learn(shown("345"))
+    north.merge(south)
+    np.testing.assert_allclose(
+        answers(north), answers(learned("012", "345", settings=ALWAYS)), atol=1e-3
+    )
+
+
 def test_feature_files_give_the_answers_of_their_images():
     options = ["--backbone", "net", "--set", "size=16"]
     write_classes(Path("data"), ["a", "é"])
