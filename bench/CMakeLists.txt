@@ -1,6 +1,7 @@
 add_executable(reverie_bench steps.cpp)
 add_executable(reverie_case case.cpp gradient_checks.cpp)
 add_executable(reverie_probe probe.cpp)
-foreach(target reverie_bench reverie_case reverie_probe)
+add_executable(reverie_job job.cpp)
+foreach(target reverie_bench reverie_case reverie_job reverie_probe)
   target_link_libraries(${target} PRIVATE reverie_core reverie_torch)
 endforeach()
