@@ -40,6 +40,20 @@ TEST(DfgrPlus, TheExpertsAloneTellTasksApart) {
   EXPECT_GE(learner.evaluate(patterns({{"a", 9}, {"b", 9}, {"c", 9}, {"d", 9}}, 1)).accuracy, 0.95);
 }
 
+TEST(DfgrPlus, ExpertsStartAtHalfSizeOnlyOnImagesThatCanSpareIt) {
+  const auto learned = [](const char* size, const char* coarse) {
+    return after({patterns({{"a", 40}, {"b", 40}})},
+                 small({{"size", size}, {"expert.coarse", coarse}}));
+  };
+  const auto changes = [&](const char* size) {
+    return !stored(learned(size, "0.7"))
+                .at("experts.networks")
+                .equal(stored(learned(size, "0")).at("experts.networks"));
+  };
+  EXPECT_TRUE(changes("32"));
+  EXPECT_FALSE(changes("16"));
+}
+
 TEST(DfgrPlus, AClassAndItsMirrorImageStayApart) {
   const auto side = [](const std::string& name, std::uint64_t seed) {
     const Tensor images = pictures("arrow", 30, seed);

@@ -44,6 +44,9 @@ PlainNet unfilled(ImageShape input, int64_t width) {
 void Experts::declare(OptionTable& table) {
   table.add("expert.width", width_, {1, 128}, "Channels of each task's first layers.").fixed();
   schedule_.declare(table, "expert");
+  table.add(
+      "expert.coarse", coarse_share_, {0, 1},
+      "This share of the steps, at the start, sees images of 32 pixels or more at half size.");
   table.add("expert.weight", weight_, {0, 1e6}, "Of the experts' votes. 0 leaves them out.");
   table.add("expert.consulted", consulted_, {0, 1e6},
             "Each image consults so many: those with its likeliest classes. 0 is all.");
@@ -92,8 +95,8 @@ void Experts::learn(const Task& task, const TurnTraining& training) {
       count() > 0 ? expert(count() - 1) : PlainNet::make(input_, width_, initializer);
   const Slots state = network.slots("expert");
   move_to(state, device);
-  const Linear votes = votes_from(
-      training.train("expert", network.top(), state, PlainNet::top_size(width_), schedule_));
+  const Linear votes = votes_from(training.train(
+      "expert", network.top(), state, PlainNet::top_size(width_), schedule_, coarse_share_));
 
   std::vector<Tensor> parts = {networks_};
   for (const Slot& slot : state) parts.push_back(slot.tensor->flatten().to(at::kHalf));

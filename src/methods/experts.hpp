@@ -53,6 +53,7 @@ class Experts {
 
   Schedule schedule_;
   int64_t width_ = 48;
+  double coarse_share_ = 0.7;
   double weight_ = 0.8;
   int64_t consulted_ = 5;
 

@@ -7,6 +7,7 @@ namespace {
 
 constexpr int64_t kMostDrawsOfAnImage = 80;
 constexpr double kLabelSmoothing = 0.1;
+constexpr int64_t kLeastSideToHalve = 32;
 constexpr int64_t kImagesForSymmetry = 64;
 // Photos of things score about 0, shirts under 0.1, and shoes that all point one way over 1.
 constexpr double kMostAsymmetry = 0.15;
@@ -53,7 +54,7 @@ TurnTraining::TurnTraining(const Task& task, const std::vector<Tensor>& members,
 }
 
 Linear TurnTraining::train(const std::string& name, const Network& network, const Slots& state,
-                           int64_t features, Schedule schedule) const {
+                           int64_t features, Schedule schedule, double coarse_share) const {
   const at::Device device = task_.engine.device();
   const int64_t outputs = std::ssize(classes_) * kTurns;
   Linear head{{at::zeros({outputs, features}, device), at::zeros({outputs}, device)}};
@@ -71,7 +72,10 @@ Linear TurnTraining::train(const std::string& name, const Network& network, cons
     images = shift_randomly(images, options_.shift, step.random.fork("shift"));
     images =
         mirror_randomly(images, symmetric_.index_select(0, labels), step.random.fork("mirror"));
-    const Tensor input = to_input(turn(images, upload(turns, device)));
+    Tensor input = to_input(turn(images, upload(turns, device)));
+    if (input.size(2) >= kLeastSideToHalve &&
+        static_cast<double>(step.index) < coarse_share * static_cast<double>(step.total))
+      input = at::avg_pool2d(input, 2);
     return at::cross_entropy_loss(
         forward(head, forward(network, input, {task_.engine, Mode::training})),
         upload((labels * kTurns) + turns, device), {}, at::Reduction::Mean, -1, kLabelSmoothing);

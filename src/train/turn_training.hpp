@@ -36,8 +36,9 @@ class TurnTraining {
 
   /// Returns a head on `network`'s `features` outputs, with the row kTurns x class + turn, where
   /// the class is a position in classes(). A small task gets fewer steps than `schedule` has.
+  /// The first `coarse_share` of them see the images at half size: progressive resizing.
   Linear train(const std::string& name, const Network& network, const Slots& state,
-               int64_t features, Schedule schedule) const;
+               int64_t features, Schedule schedule, double coarse_share = 0) const;
 
   /// Some of the images, with as many of each class. The labels are positions in classes().
   Batch sample(int64_t count) const;
