@@ -12,7 +12,7 @@ namespace reverie {
 inline void tune_process() {
 #ifdef __GLIBC__
   // Blocks handed back to the kernel would have to be cleared again for the next step.
-  mallopt(M_MMAP_THRESHOLD, 1 << 25);
+  mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
 #endif
   // LLVM's OpenMP threads yield while they wait. If another program wants the core, each yield
